@@ -1,0 +1,23 @@
+//! The seams between plugins: one module each, with its trait, its key and its live events.
+
+pub mod agent;
+pub mod api;
+pub mod bus;
+pub mod delegate;
+pub mod home;
+pub mod http;
+pub mod llm;
+pub mod policy;
+pub mod presets;
+pub mod processes;
+pub mod prompt;
+pub mod scripts;
+pub mod secrets;
+pub mod settings;
+pub mod slash;
+pub mod spill;
+pub mod store;
+pub mod surface;
+pub mod tool;
+pub mod turn;
+pub mod watch;

@@ -1,0 +1,5 @@
+use weft_kernel::Plugin;
+
+pub fn plugins() -> Vec<Plugin> {
+    vec![]
+}

@@ -1,0 +1,33 @@
+//! Data only: what the log stores, and what passes between the host and its clients.
+
+#[macro_use]
+mod command;
+mod typescript;
+
+pub mod ask;
+pub mod card;
+pub mod event;
+pub mod message;
+pub mod permission;
+pub mod provider;
+pub mod push;
+pub mod request;
+pub mod session;
+pub mod settings;
+
+pub use command::{Command, CommandError};
+use typescript::Declarations;
+
+/// Every type and command, as one TypeScript module.
+pub fn typescript() -> String {
+    let mut all = Declarations::new();
+    all.add::<CommandError>();
+    all.add::<push::Push>();
+    ask::declare(&mut all);
+    session::declare(&mut all);
+    all.finish()
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}

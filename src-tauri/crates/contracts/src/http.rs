@@ -1,0 +1,14 @@
+//! HTTP as the user's proxy and certificate settings have it. All of Weft's traffic starts here.
+
+use weft_kernel::Key;
+use weft_protocol::request::Failure;
+
+pub const HTTP: Key<dyn Http> = Key::new("http");
+
+pub trait Http: Send + Sync {
+    /// The shared client, built on first use and again when the proxy settings change.
+    fn client(&self) -> Result<reqwest::Client, Failure>;
+
+    /// The same set-up, for a caller that needs its own redirect policy or resolver.
+    fn builder(&self) -> Result<reqwest::ClientBuilder, Failure>;
+}

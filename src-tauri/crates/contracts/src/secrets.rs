@@ -1,0 +1,29 @@
+//! Keys and tokens: where they are kept, and keeping them out of everything else.
+
+use async_trait::async_trait;
+use weft_kernel::Key;
+
+pub const SECRETS: Key<dyn Secrets> = Key::new("secrets");
+
+#[async_trait]
+pub trait Secrets: Send + Sync {
+    /// From the OS keyring, or from what was kept for this run.
+    async fn get(&self, name: &str) -> Result<Option<String>, SecretError>;
+
+    /// Stores in the OS keyring or, with `None`, removes.
+    async fn set(&self, name: &str, value: Option<&str>) -> Result<(), SecretError>;
+
+    /// Replaces every secret that this process knows. Cheap when the text has none.
+    fn redact(&self, text: &mut String);
+
+    /// Whether a child process must not inherit this variable: it is named as a key in the settings, or holds a known key.
+    fn hides_variable(&self, name: &str, value: &str) -> bool;
+}
+
+#[derive(Debug, Clone, thiserror::Error)]
+pub enum SecretError {
+    #[error("No keyring is available ({0}). Start one, or name an environment variable that holds the key.")]
+    NoKeyring(String),
+    #[error("The keyring refused: {0}")]
+    Refused(String),
+}

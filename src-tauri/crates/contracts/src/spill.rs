@@ -1,0 +1,21 @@
+//! Files for output that is too long for the model's history.
+
+use std::io;
+use std::path::PathBuf;
+
+use weft_kernel::Key;
+
+use crate::policy::Policy;
+
+pub const SPILL: Key<dyn Spill> = Key::new("spill");
+
+pub trait Spill: Send + Sync {
+    /// Saves the text, up to a cap, where this session's file tools and commands can read it.
+    fn save(&self, policy: &Policy, text: &str) -> io::Result<PathBuf>;
+}
+
+/// The start and the end of `text` within these many bytes, cut between characters, if that leaves something out.
+pub fn head_and_tail(text: &str, head: usize, tail: usize) -> Option<(&str, &str)> {
+    (text.len() > head + tail)
+        .then(|| (&text[..text.floor_char_boundary(head)], &text[text.ceil_char_boundary(text.len() - tail)..]))
+}
