@@ -7,6 +7,7 @@ mod typescript;
 pub mod ask;
 pub mod card;
 pub mod event;
+pub mod files;
 pub mod message;
 pub mod permission;
 pub mod provider;
@@ -24,6 +25,7 @@ pub fn typescript() -> String {
     all.add::<CommandError>();
     all.add::<push::Push>();
     ask::declare(&mut all);
+    files::declare(&mut all);
     session::declare(&mut all);
     all.finish()
 }
