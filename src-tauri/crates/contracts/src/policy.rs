@@ -22,3 +22,25 @@ impl Policy {
         (self.permission == Permission::FullAccess && !always_asks) || self.grants.iter().any(|grant| grant.covers(need))
     }
 }
+
+/// Why a path is out of bounds, in words for the model.
+#[derive(Debug, Clone, PartialEq, thiserror::Error)]
+#[error("{text}{}", need.as_ref().map(how_to_ask).unwrap_or_default())]
+pub struct Denial {
+    /// Names the boundary.
+    pub text: String,
+    /// The narrowest grant that would allow it.
+    pub need: Option<Need>,
+}
+
+fn how_to_ask(need: &Need) -> String {
+    let value = match need {
+        Need::Network => "network".to_owned(),
+        Need::Port { port } => format!("port:{port}"),
+        Need::Folder { path } => format!("folder:{}", path.display()),
+        _ => "unconfined".to_owned(),
+    };
+    format!(
+        " If the task needs it, ask the user: call bash, write or edit with sandbox_permissions {value:?} and a justification."
+    )
+}

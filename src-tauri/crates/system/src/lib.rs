@@ -1,5 +1,12 @@
+//! Files, processes, terminals and the sandbox.
+
+mod rules;
+
 use weft_kernel::Plugin;
 
 pub fn plugins() -> Vec<Plugin> {
     vec![]
 }
+
+/// Becomes the helper that starts commands, and never returns, if this process was started as one.
+pub fn run_helper_if_asked() {}

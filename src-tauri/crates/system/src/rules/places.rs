@@ -1,0 +1,111 @@
+//! The well-known places that the boundary treats specially. Paths are relative to the user's home.
+
+use std::path::{Path, PathBuf};
+
+use super::resolve::real_path;
+use super::{Access, Zone};
+
+const CREDENTIALS: &[&str] = &[
+    ".ssh",
+    ".gnupg",
+    ".aws",
+    ".azure",
+    ".kube",
+    ".docker",
+    ".netrc",
+    ".pgpass",
+    ".pypirc",
+    ".vault-token",
+    ".git-credentials",
+    ".password-store",
+    ".cargo/credentials",
+    ".cargo/credentials.toml",
+    ".config/gcloud",
+    ".config/gh",
+    ".config/git/credentials",
+    ".config/google-chrome",
+    ".config/chromium",
+    ".mozilla",
+    ".local/share/keyrings",
+    ".local/share/kwalletd",
+    ".claude/.credentials.json",
+    ".codex/auth.json",
+    ".dsh/.credentials.yaml",
+    "Library/Keychains",
+];
+
+/// They matter when the workspace, or a granted folder, holds the user's home.
+const RUN_LATER: &[&str] = &[
+    ".profile",
+    ".bashrc",
+    ".bash_profile",
+    ".bash_login",
+    ".zshenv",
+    ".zprofile",
+    ".zshrc",
+    ".gitconfig",
+    ".npmrc",
+    ".cargo/bin",
+    ".cargo/config.toml",
+    ".cargo/env",
+    ".config/autostart",
+    ".config/fish",
+    ".config/git",
+    ".config/systemd",
+    ".local/bin",
+    "Library/LaunchAgents",
+];
+
+/// By the program that fills them. A name that ends in `-cache` or `-mutate` under `.cargo` is a lock file.
+pub(crate) const DOWNLOAD_CACHES: &[(&str, &[&str])] = &[
+    ("cargo", &[".cargo/registry", ".cargo/git", ".cargo/.package-cache", ".cargo/.package-cache-mutate"]),
+    ("npm", &[".npm/_cacache", ".npm/_logs", ".cache/node-gyp"]),
+    ("pnpm", &[".local/share/pnpm/store", ".cache/pnpm"]),
+    ("yarn", &[".cache/yarn", ".yarn/berry/cache"]),
+    ("bun", &[".bun/install/cache"]),
+    ("deno", &[".cache/deno"]),
+    ("python3", &[".cache/pip"]),
+    ("uv", &[".cache/uv"]),
+    ("poetry", &[".cache/pypoetry/cache", ".cache/pypoetry/artifacts"]),
+    ("go", &["go/pkg/mod", "go/pkg/sumdb", ".cache/go-build"]),
+    ("mvn", &[".m2/repository"]),
+    ("gradle", &[".gradle/caches"]),
+    ("dotnet", &[".nuget/packages"]),
+    ("composer", &[".cache/composer"]),
+];
+
+/// What stays hidden or protected wherever writing is allowed.
+pub(super) fn guarded(user_home: &Path, weft_home: &Path, workspace: &Path) -> Vec<Zone> {
+    let zone = |access| move |name: &&str| Zone { path: in_home(user_home, name), access };
+    let mut zones: Vec<Zone> = CREDENTIALS.iter().map(zone(Access::Hidden)).collect();
+    zones.extend(RUN_LATER.iter().map(zone(Access::Protected)));
+    zones.push(Zone { path: weft_home.to_owned(), access: Access::Hidden });
+    zones.push(Zone { path: workspace.join(".mcp.json"), access: Access::Protected });
+    zones
+}
+
+/// The real path of a place in the user's home, or of where the environment has moved it.
+pub(crate) fn in_home(user_home: &Path, name: &str) -> PathBuf {
+    let moved = [(".cargo/", "CARGO_HOME"), (".cache/", "XDG_CACHE_HOME"), (".config/", "XDG_CONFIG_HOME"), ("go/", "GOPATH")]
+        .into_iter()
+        .find_map(|(prefix, variable)| {
+            name.strip_prefix(prefix).and_then(|rest| Some(PathBuf::from(std::env::var_os(variable)?).join(rest)))
+        })
+        .filter(|path| path.is_absolute());
+    let usual = || match name.strip_prefix(".cache/") {
+        Some(rest) if cfg!(target_os = "macos") && rest != "uv" => user_home.join("Library/Caches").join(rest),
+        _ => user_home.join(name),
+    };
+    real_path(&moved.unwrap_or_else(usual))
+}
+
+/// Skills come with scripts and references that the model must reach: the user's own, and those of presets.
+pub(super) fn is_skill(weft_home: &Path, real: &Path) -> bool {
+    real.strip_prefix(weft_home).is_ok_and(|inner| !inner.starts_with("tmp") && inner.iter().take(4).any(|name| name == "skills"))
+}
+
+/// `/proc/<pid>` shows a process's environment, and so Weft's keys.
+pub(super) fn is_process_folder(real: &Path) -> bool {
+    let first = real.strip_prefix("/proc").ok().and_then(|inner| inner.iter().next()?.to_str());
+    first.is_some_and(|name| name.parse::<u32>().is_ok())
+}
