@@ -1,5 +1,9 @@
+//! The agent: its loop, its prompt, and the features that shape a session. It knows no concrete tool, HTTP or SQL.
+
+mod runtime;
+
 use weft_kernel::Plugin;
 
 pub fn plugins() -> Vec<Plugin> {
-    vec![]
+    runtime::plugins()
 }

@@ -1,7 +1,10 @@
 //! The model's current history, derived from the log one event at a time.
 
+use std::collections::HashMap;
+use std::sync::Arc;
+
 use weft_protocol::event::{Event, Payload, Seq};
-use weft_protocol::message::{Message, Part, Span, ToolCall};
+use weft_protocol::message::{Message, Part, Span, ToolCall, UserMessage};
 use weft_protocol::request::RequestHeader;
 
 /// Tokens that an image is taken to cost.
@@ -11,6 +14,9 @@ const IMAGE_TOKENS: u64 = 1500;
 pub struct Surface {
     messages: Vec<Message>,
     seqs: Vec<Seq>,
+    header: Option<Arc<RequestHeader>>,
+    /// The latest message of each source.
+    injected: HashMap<String, Arc<UserMessage>>,
     estimate: u64,
     header_estimate: u64,
     /// The provider's last count of the whole prompt, less our estimate of the same.
@@ -21,7 +27,10 @@ pub struct Surface {
 impl Surface {
     pub fn apply(&mut self, event: &Event) {
         match &event.payload {
-            Payload::UserMessage(message) => self.insert(self.messages.len(), event.seq, Message::User(message.clone())),
+            Payload::UserMessage(message) => {
+                self.injected.extend(by_source(message));
+                self.insert(self.messages.len(), event.seq, Message::User(message.clone()));
+            }
             Payload::AssistantMessage(message) => {
                 if let Some(usage) = message.usage.filter(|usage| usage.input > 0) {
                     self.correction = usage.input as i64 - (self.header_estimate + self.estimate) as i64;
@@ -33,8 +42,15 @@ impl Surface {
                     self.insert(at, event.seq, Message::Tool(result.clone()));
                 }
             }
-            Payload::SurfaceReplace(replace) => replace.spans.iter().for_each(|span| self.replace(span)),
-            Payload::RequestHeader(header) => self.header_estimate = header_tokens(header),
+            Payload::SurfaceReplace(replace) => {
+                replace.spans.iter().for_each(|span| self.replace(span));
+                let source = |message: &Message| if let Message::User(message) = message { by_source(message) } else { None };
+                self.injected = self.messages.iter().filter_map(source).collect();
+            }
+            Payload::RequestHeader(header) => {
+                self.header_estimate = header_tokens(header);
+                self.header = Some(header.clone());
+            }
             _ => {}
         }
     }
@@ -46,6 +62,16 @@ impl Surface {
     /// The seq by which a `Span` names each of `messages`.
     pub fn seqs(&self) -> &[Seq] {
         &self.seqs
+    }
+
+    /// The latest one logged.
+    pub fn header(&self) -> Option<&Arc<RequestHeader>> {
+        self.header.as_ref()
+    }
+
+    /// The latest message that `source` injected, if it is still in the history.
+    pub fn injected(&self, source: &str) -> Option<&UserMessage> {
+        self.injected.get(source).map(|message| &**message)
     }
 
     /// About how many tokens the next prompt holds: the provider's last count, plus an estimate of what changed since.
@@ -98,6 +124,10 @@ impl Surface {
         self.correction = self.correction * (self.header_estimate + self.estimate) as i64 / before.max(1) as i64;
         self.replacements += 1;
     }
+}
+
+fn by_source(message: &Arc<UserMessage>) -> Option<(String, Arc<UserMessage>)> {
+    Some((message.source.clone()?, message.clone()))
 }
 
 /// An estimate that needs no tokenizer: a token for four bytes.

@@ -10,6 +10,7 @@ use weft_protocol::request::{Failure, RequestHeader};
 use weft_protocol::session::TurnEnd;
 
 use crate::agent::AgentRef;
+use crate::store::StoreError;
 
 pub const LOOP: Key<dyn AgentLoop> = Key::new("agentLoop");
 
@@ -25,14 +26,15 @@ pub const TURN_ENDED: Parallel<(Turn, TurnEnd)> = Parallel::new("turn/ended");
 
 #[async_trait]
 pub trait AgentLoop: Send + Sync {
-    /// Runs one turn, returning promptly once it is cancelled. The caller logs the turn's start and end, and gives a result to
-    /// any call left without one.
+    /// Runs one turn; the future is dropped when the turn is stopped. The caller logs the turn's start and end, and gives a
+    /// result to any call left without one.
     async fn run(&self, turn: Turn, inbox: &dyn Inbox) -> Result<(), Failure>;
 }
 
 pub trait Inbox: Send + Sync {
-    /// Takes the messages that belong in the next request: at first the turn's own, then those that steer it.
-    fn take(&self) -> Vec<UserMessage>;
+    /// Logs `context`, and after it the messages that belong in the next request: at first the turn's own, then those that
+    /// steer it.
+    fn deliver(&self, context: Vec<UserMessage>) -> Result<(), StoreError>;
 
     /// Whether a message wants an answer in this turn.
     fn is_steered(&self) -> bool;

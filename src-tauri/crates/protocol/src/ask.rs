@@ -101,6 +101,12 @@ pub struct AskAnswered {
     pub answer: Answer,
 }
 
+/// The user allowed these for the rest of a top-level session.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
+pub struct Granted {
+    pub needs: Vec<Need>,
+}
+
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
 pub struct PendingAsk {
     pub session: SessionId,

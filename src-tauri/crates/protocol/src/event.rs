@@ -115,6 +115,8 @@ events! {
     "session/settings": session::SessionSettings,
     "session/title": session::SessionTitle,
     "session/notice": session::Notice,
+    "session/queue": session::QueueChanged,
+    "session/granted": ask::Granted,
     "turn/start": session::TurnStart,
     "turn/end": session::TurnEnd,
     "user/message": message::UserMessage,

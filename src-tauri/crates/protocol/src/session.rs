@@ -31,6 +31,9 @@ commands! {
 
 pub type SessionId = String;
 
+/// The most text in one message from the user: more than any model's window holds.
+pub const MAX_MESSAGE_BYTES: usize = 8 << 20;
+
 /// The first event of every session.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
 #[serde(rename_all = "camelCase")]
@@ -234,6 +237,12 @@ pub struct Queued {
     pub id: u64,
     pub message: UserMessage,
     pub delivery: Delivery,
+}
+
+/// The text of the user's messages that wait for their turn, so that a crash does not lose it.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
+pub struct QueueChanged {
+    pub waiting: Vec<String>,
 }
 
 /// Changes a waiting message or, with no `content`, removes it.

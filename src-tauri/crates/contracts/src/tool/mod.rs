@@ -154,8 +154,8 @@ pub trait Pipeline: Send + Sync {
     /// Runs a reply's calls, overlapping those that may, and logs each one's start and result. Only `offered` tools run.
     async fn run_step(&self, turn: &Turn, calls: &[weft_protocol::message::ToolCall], offered: &[Arc<ToolSpec>]) -> StepResult;
 
-    /// Runs a call for the program or plugin that `parent` is running, and gives its value. Calls under one parent overlap where
-    /// their tools allow, within a bound, and otherwise run in the order in which their futures were first polled.
+    /// Runs a call for the program or plugin that `parent` is running, and gives its value. Calls under one parent overlap,
+    /// within a bound; only brief ones that change something run alone, in the order in which their futures were first polled.
     async fn run_inner(&self, parent: &Call, tool: &str, args: Value) -> Result<Value, ToolError>;
 
     /// Checks a value against a JSON Schema, or says what does not fit.

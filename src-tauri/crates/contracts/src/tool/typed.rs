@@ -8,6 +8,7 @@ use schemars::generate::SchemaSettings;
 use schemars::transform::RecursiveTransform;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use serde::de::value::MapDeserializer;
 use serde_json::Value;
 use weft_kernel::{Ctx, Effect, KernelError};
 use weft_protocol::ask::Approval;
@@ -101,7 +102,10 @@ struct Erased<T> {
 
 impl<T: TypedTool> Erased<T> {
     fn parse(&self, args: &Value) -> Result<T::Args, ToolError> {
-        serde_path_to_error::deserialize(args).map_err(|error| {
+        // Models often write null for an argument that they mean to leave out.
+        let given = args.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null());
+        let given = MapDeserializer::<_, serde_json::Error>::new(given.map(|(name, value)| (name.as_str(), value)));
+        serde_path_to_error::deserialize(given).map_err(|error| {
             ToolError::new(format!("The arguments do not fit {}: {error}. Call it again with them mended.", self.tool.name()))
         })
     }
