@@ -6,9 +6,8 @@ use std::io::{self, BufRead, Read};
 use std::path::{Path, PathBuf};
 
 use weft_kernel::Key;
-use weft_protocol::permission::Need;
 
-use crate::policy::Policy;
+use crate::policy::{Denial, Policy};
 
 pub const FILES: Key<dyn Files> = Key::new("files");
 
@@ -20,7 +19,7 @@ pub trait Files: Send + Sync {
     /// A folder's readable entries, sorted by name.
     fn list(&self, policy: Option<&Policy>, path: &Path) -> Result<Vec<Entry>, FileError>;
 
-    /// The file that a write to `path` would reach, and what the user must grant first.
+    /// The file that a write to `path` would reach, if the policy allows it.
     fn destination(&self, policy: &Policy, path: &Path) -> Result<Destination, FileError>;
 
     /// Replaces the file if it is still at `expected` or, with `None`, creates it and its folders if it is still absent.
@@ -78,7 +77,7 @@ pub struct Entry {
 pub struct Destination {
     /// Absolute, with links resolved.
     pub path: PathBuf,
-    pub need: Option<Need>,
+    pub exists: bool,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -93,9 +92,8 @@ pub enum FileError {
     TooLarge { path: PathBuf, limit: u64 },
     #[error("{} has changed since you last saw it, and was left as it is. Read it again, then redo the change.", path.display())]
     Changed { path: PathBuf },
-    /// Names the boundary, and the way past it if there is one.
-    #[error("{0}")]
-    Denied(String),
+    #[error(transparent)]
+    Denied(#[from] Denial),
     #[error("{}: {cause}", path.display())]
     Io { path: PathBuf, cause: io::Error },
 }

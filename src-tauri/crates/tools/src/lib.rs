@@ -1,9 +1,10 @@
 //! The tools that the model calls, one module each.
 
 mod escalation;
+mod files;
 
 use weft_kernel::Plugin;
 
 pub fn plugins() -> Vec<Plugin> {
-    vec![]
+    vec![files::file_tools(), files::search_tools(), files::editor_tool()]
 }

@@ -7,13 +7,14 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use schemars::JsonSchema;
 use serde::Serialize;
-use weft_contracts::files::{Contents, FileError, Files, Version};
+use weft_contracts::files::{Destination, FileError, Files, Version};
 use weft_contracts::tool::{Call, Output, ToolError};
 use weft_protocol::ask::Approval;
 use weft_protocol::card::{Card, FileDiff};
 
 use super::diff::diff;
 use super::splice;
+use crate::escalation::Escalation;
 
 /// The largest file that a tool changes.
 const MAX_FILE_BYTES: u64 = 64 << 20;
@@ -45,8 +46,15 @@ pub enum ChangeKind {
     /// Creates the file, or replaces one that the model has read.
     Write(String),
     Create(String),
-    Replace { old: String, new: String, all: bool },
-    Insert { after: usize, text: String },
+    Replace {
+        old: String,
+        new: String,
+        all: bool,
+    },
+    Insert {
+        after: usize,
+        text: String,
+    },
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -73,7 +81,9 @@ impl Output for Changed {
 }
 
 struct Plan {
-    before: Option<Contents>,
+    before: Vec<u8>,
+    /// `None` for a new file.
+    version: Option<Version>,
     after: Vec<u8>,
     /// Whether the model will know the file as it is afterwards.
     is_known: bool,
@@ -84,14 +94,18 @@ pub struct Editor(pub Arc<dyn Files>);
 
 impl Editor {
     /// A change that cannot be made fails here, before the user is asked about it.
-    pub async fn approval(&self, call: &Call, change: Change, reason: Option<String>) -> Result<Option<Approval>, ToolError> {
-        let Some(reason) = reason else { return Ok(None) };
-        let destination = self.0.destination(&call.policy, &change.path)?;
-        let Some(need) = destination.need else { return Ok(None) };
+    pub async fn approval(&self, call: &Call, change: Change, escalation: &Escalation) -> Result<Option<Approval>, ToolError> {
+        let Err(FileError::Denied(denial)) = self.0.destination(&call.policy, &change.path) else { return Ok(None) };
+        let Some(approval) = escalation.past(denial, None)? else { return Ok(None) };
         let (editor, call) = (self.clone(), call.clone());
         tokio::task::spawn_blocking(move || {
-            let preview = editor.plan(&call, &change)?.describe(&call, &destination.path).card();
-            Ok(Some(Approval { needs: vec![need], reason, preview }))
+            let mut granted = call.policy.clone();
+            granted.grants.extend(approval.needs.iter().cloned());
+            let destination = editor.0.destination(&granted, &change.path)?;
+            // A hidden file is not read until the user agrees, because a failed match would quote it to the model.
+            let is_hidden = matches!(editor.0.open(Some(&call.policy), &change.path), Err(FileError::Denied(_)));
+            let plan = if is_hidden { Plan::from_arguments(change.kind) } else { editor.plan(&call, &change, &destination)? };
+            Ok(Some(Approval { preview: plan.describe(&call, &destination).card(), ..approval }))
         })
         .await?
     }
@@ -99,28 +113,26 @@ impl Editor {
     pub async fn apply(&self, call: &Call, change: Change) -> Result<Changed, ToolError> {
         let (editor, call) = (self.clone(), call.clone());
         tokio::task::spawn_blocking(move || {
-            let path = editor.0.destination(&call.policy, &change.path)?.path;
-            let plan = editor.plan(&call, &change)?;
-            let changed = plan.describe(&call, &path);
+            let destination = editor.0.destination(&call.policy, &change.path)?;
+            let plan = editor.plan(&call, &change, &destination)?;
+            let changed = plan.describe(&call, &destination);
             if call.cancel.is_cancelled() {
                 return Err(ToolError::new("The call was stopped before it changed the file."));
             }
-            let version = editor.0.write(&call.policy, &change.path, &plan.after, plan.before.map(|file| file.version))?;
+            let version = editor.0.write(&call.policy, &change.path, &plan.after, plan.version)?;
             if plan.is_known {
-                Seen::of(&call).note(path, version);
+                Seen::of(&call).note(destination.path, version);
             }
             Ok(changed)
         })
         .await?
     }
 
-    fn plan(&self, call: &Call, Change { path, kind }: &Change) -> Result<Plan, ToolError> {
-        let file = match (self.0.read(Some(&call.policy), path, MAX_FILE_BYTES), kind) {
-            (Err(FileError::NotFound { .. }), ChangeKind::Write(content) | ChangeKind::Create(content)) => {
-                return Ok(Plan { before: None, after: content.clone().into_bytes(), is_known: true });
-            }
-            (file, _) => file?,
-        };
+    fn plan(&self, call: &Call, Change { path, kind }: &Change, destination: &Destination) -> Result<Plan, ToolError> {
+        if let (ChangeKind::Write(content) | ChangeKind::Create(content), false) = (kind, destination.exists) {
+            return Ok(Plan { before: Vec::new(), version: None, after: content.clone().into_bytes(), is_known: true });
+        }
+        let file = self.0.read(Some(&call.policy), path, MAX_FILE_BYTES)?;
         let seen = Seen::of(call).version(&file.path);
         let after = match kind {
             ChangeKind::Create(_) => {
@@ -135,15 +147,24 @@ impl Editor {
             ChangeKind::Replace { old, new, all } => splice::replace(&file.bytes, old, new, *all)?,
             ChangeKind::Insert { after, text } => splice::insert(&file.bytes, *after, text)?,
         };
-        Ok(Plan { is_known: seen.is_some() || file.bytes.is_empty(), before: Some(file), after })
+        Ok(Plan { is_known: seen.is_some() || file.bytes.is_empty(), before: file.bytes, version: Some(file.version), after })
     }
 }
 
 impl Plan {
+    /// Only for showing: the change as far as the call itself tells it.
+    fn from_arguments(kind: ChangeKind) -> Self {
+        let (before, after) = match kind {
+            ChangeKind::Write(text) | ChangeKind::Create(text) | ChangeKind::Insert { text, .. } => (String::new(), text),
+            ChangeKind::Replace { old, new, .. } => (old, new),
+        };
+        Self { before: before.into_bytes(), version: None, after: after.into_bytes(), is_known: false }
+    }
+
     /// Names the real file, so that a link cannot disguise where a change lands.
-    fn describe(&self, call: &Call, real: &Path) -> Changed {
-        let path = real.strip_prefix(&call.policy.workspace).unwrap_or(real).display().to_string();
-        let FileDiff { path, patch, added, removed } = diff(path, self.before.as_ref().map_or(&[], |file| &file.bytes), &self.after);
-        Changed { created: self.before.is_none(), added, removed, path, patch }
+    fn describe(&self, call: &Call, destination: &Destination) -> Changed {
+        let path = destination.path.strip_prefix(&call.policy.workspace).unwrap_or(&destination.path).display().to_string();
+        let FileDiff { path, patch, added, removed } = diff(path, &self.before, &self.after);
+        Changed { created: !destination.exists, added, removed, path, patch }
     }
 }

@@ -98,12 +98,18 @@ impl TypedTool for Grep {
             cancel: call.cancel.clone(),
         };
         let context = args.context.unwrap_or(0).min(MAX_CONTEXT);
-        let query = GrepQuery { regex: args.pattern, ignore_case: args.ignore_case == Some(true), context, line_bytes: LINE_BYTES };
+        let query =
+            GrepQuery { regex: args.pattern, ignore_case: args.ignore_case == Some(true), context, line_bytes: LINE_BYTES };
         let search = self.search.clone();
         let found = tokio::task::spawn_blocking(move || search.grep(&scope, &query)).await??;
         let matches = found.items.into_iter().flat_map(|file| {
             let path: Arc<str> = file.path.into();
-            file.lines.into_iter().map(move |hit| Line { path: path.clone(), line: hit.number, text: hit.text, context: !hit.is_match })
+            file.lines.into_iter().map(move |hit| Line {
+                path: path.clone(),
+                line: hit.number,
+                text: hit.text,
+                context: !hit.is_match,
+            })
         });
         Ok(Matches { matches: matches.collect(), total: found.total, unreadable: found.unreadable, has_context: context > 0 })
     }

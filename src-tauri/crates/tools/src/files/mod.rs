@@ -73,7 +73,8 @@ impl Default for EditorConfig {
 pub fn file_tools() -> Plugin {
     Plugin::new("tool-fs", "Read, write and edit files", |ctx: Ctx, config: FileConfig| async move {
         let files = ctx.get(FILES)?;
-        let bounds = Bounds { first: 1, lines: config.read_limit, line_bytes: config.read_max_line_length, bytes: config.read_max_bytes };
+        let bounds =
+            Bounds { first: 1, lines: config.read_limit, line_bytes: config.read_max_line_length, bytes: config.read_max_bytes };
         register(&ctx, write::Write(Editor(files.clone())))?;
         register(&ctx, edit::Edit(Editor(files.clone())))?;
         register(&ctx, read::Read { files, bounds })?;

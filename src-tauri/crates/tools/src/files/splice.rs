@@ -104,14 +104,18 @@ impl<'a> View<'a> {
 
     /// In GBK, Big5 and Shift JIS a character's second byte can look like an ASCII letter or sign.
     fn may_split_a_character(&self, at: usize) -> bool {
-        !self.is_utf8 && self.text[at] >= 0x40 && self.text[..at].iter().rev().take_while(|byte| !byte.is_ascii()).count() % 2 == 1
+        !self.is_utf8
+            && self.text[at] >= 0x40
+            && self.text[..at].iter().rev().take_while(|byte| !byte.is_ascii()).count() % 2 == 1
     }
 
     fn refuse_foreign_text(&self, new: &[u8]) -> Result<(), ToolError> {
         if self.is_utf8 || new.is_ascii() {
             return Ok(());
         }
-        Err(ToolError::new("The file is not UTF-8, so only ASCII text can go into it. Use ASCII, or convert the file with iconv first."))
+        Err(ToolError::new(
+            "The file is not UTF-8, so only ASCII text can go into it. Use ASCII, or convert the file with iconv first.",
+        ))
     }
 
     fn not_found(&self, old: &[u8]) -> ToolError {

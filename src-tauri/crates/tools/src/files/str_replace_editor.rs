@@ -54,12 +54,15 @@ impl Args {
         let kind = match self.command {
             Command::View => return Ok(None),
             Command::Create => ChangeKind::Create(required(&self.file_text, "file_text")?),
-            Command::StrReplace => {
-                ChangeKind::Replace { old: required(&self.old_str, "old_str")?, new: self.new_str.clone().unwrap_or_default(), all: false }
-            }
-            Command::Insert => {
-                ChangeKind::Insert { after: required(&self.insert_line, "insert_line")?, text: required(&self.new_str, "new_str")? }
-            }
+            Command::StrReplace => ChangeKind::Replace {
+                old: required(&self.old_str, "old_str")?,
+                new: self.new_str.clone().unwrap_or_default(),
+                all: false,
+            },
+            Command::Insert => ChangeKind::Insert {
+                after: required(&self.insert_line, "insert_line")?,
+                text: required(&self.new_str, "new_str")?,
+            },
         };
         Ok(Some(Change { path: self.path.clone(), kind }))
     }
@@ -103,7 +106,7 @@ impl TypedTool for StrReplaceEditor {
 
     async fn approval(&self, args: &Args, call: &Call) -> Result<Option<Approval>, ToolError> {
         let Some(change) = args.change()? else { return Ok(None) };
-        self.editor.approval(call, change, args.escalation.reason()).await
+        self.editor.approval(call, change, &args.escalation).await
     }
 
     async fn run(&self, args: Args, call: &Call) -> Result<Reply, ToolError> {
@@ -115,11 +118,13 @@ impl TypedTool for StrReplaceEditor {
         }
         let bounds = match args.view_range.as_deref() {
             None | Some([]) => self.bounds,
-            Some(&[first @ 1.., -1]) => Bounds { first: first as usize, ..self.bounds },
-            Some(&[first @ 1.., last]) if last >= first => {
+            Some(&[first @ (1..), -1]) => Bounds { first: first as usize, ..self.bounds },
+            Some(&[first @ (1..), last]) if last >= first => {
                 Bounds { first: first as usize, lines: (last - first + 1) as usize, ..self.bounds }
             }
-            Some(_) => return Err(ToolError::new("`view_range` is [first, last], counted from 1; a last line of -1 is the end.")),
+            Some(_) => {
+                return Err(ToolError::new("`view_range` is [first, last], counted from 1; a last line of -1 is the end."));
+            }
         };
         excerpt(&*self.editor.0, call, &args.path, bounds).await.map(Reply::File)
     }

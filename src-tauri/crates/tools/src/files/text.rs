@@ -19,7 +19,9 @@ pub fn refuse_binary(file: &[u8]) -> Result<(), ToolError> {
         return Err(ToolError::new("The file is UTF-16. Use a command such as `iconv -f utf-16 -t utf-8` to see or convert it."));
     }
     if is_binary(file) {
-        return Err(ToolError::new("The file is binary, not text. Use read_image for a picture, or a command such as `file` or `xxd`."));
+        return Err(ToolError::new(
+            "The file is binary, not text. Use read_image for a picture, or a command such as `file` or `xxd`.",
+        ));
     }
     Ok(())
 }

@@ -40,7 +40,7 @@ impl TypedTool for Write {
     }
 
     async fn approval(&self, args: &Args, call: &Call) -> Result<Option<Approval>, ToolError> {
-        self.0.approval(call, args.clone().into(), args.escalation.reason()).await
+        self.0.approval(call, args.clone().into(), &args.escalation).await
     }
 
     async fn run(&self, args: Args, call: &Call) -> Result<Changed, ToolError> {
