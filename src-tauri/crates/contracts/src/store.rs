@@ -17,6 +17,9 @@ pub trait Store: Send + Sync {
     /// Becomes the session's one writer, across all processes, until the writer is dropped or the process dies.
     fn open(&self, session: &str) -> Result<Box<dyn LogWriter>, StoreError>;
 
+    /// Stores a session from elsewhere with its own id and times. Gives `false`, and changes nothing, if that id is taken.
+    fn adopt(&self, session: WholeSession) -> Result<bool, StoreError>;
+
     fn read(&self, session: &str, query: &EventQuery) -> Result<Vec<Event>, StoreError>;
 
     fn summary(&self, session: &str) -> Result<SessionSummary, StoreError>;
@@ -47,6 +50,15 @@ impl dyn Store {
         let events = self.read(session, &EventQuery { types: Some(vec![R::TYPE.to_owned()]), ..query })?;
         Ok(events.iter().filter_map(|event| R::of(&event.payload).cloned()).collect())
     }
+}
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct WholeSession {
+    pub id: SessionId,
+    pub pinned: bool,
+    pub archived: bool,
+    /// From seq 1, without gaps.
+    pub events: Vec<Event>,
 }
 
 pub trait LogWriter: Send {

@@ -8,7 +8,7 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 use ts_rs::TS;
 
-use crate::{ask, message, request, session};
+use crate::{ask, history, message, request, session};
 
 /// An event's place in its session, counted from 1 without gaps.
 pub type Seq = u64;
@@ -117,6 +117,7 @@ events! {
     "session/notice": session::Notice,
     "session/queue": session::QueueChanged,
     "session/granted": ask::Granted,
+    "session/rewind": history::SessionRewind,
     "turn/start": session::TurnStart,
     "turn/end": session::TurnEnd,
     "user/message": message::UserMessage,

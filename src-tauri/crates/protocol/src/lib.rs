@@ -8,6 +8,7 @@ pub mod ask;
 pub mod card;
 pub mod event;
 pub mod files;
+pub mod history;
 pub mod message;
 pub mod permission;
 pub mod provider;

@@ -1,0 +1,79 @@
+//! Keeps the `grams` table up with the events: at a turn's end or before a search, never on a step's path.
+
+use std::sync::Arc;
+
+use rusqlite::{Connection, OptionalExtension, params};
+use weft_contracts::store::StoreError;
+use weft_protocol::event::{Event, Seq};
+use weft_protocol::history::HitKind;
+use weft_protocol::session::EventQuery;
+
+use super::text;
+use crate::database::Database;
+use crate::event_log::events;
+use crate::fault::Outcome;
+
+/// A row's id is its kind's place here, then its event's key. Read downwards, the index thus gives the best kind first and the
+/// newest session first within it, and a search can stop as soon as it has enough.
+pub(super) const KINDS: [HitKind; 5] = [HitKind::Result, HitKind::Call, HitKind::Reply, HitKind::Prompt, HitKind::Title];
+pub(super) const KEY_BITS: u32 = 48;
+
+/// Other writers get their turn between batches.
+const BATCH_BYTES: usize = 1 << 20;
+
+/// Notes that the events after `indexed` are still to do, unless earlier ones are too.
+pub(crate) fn defer(sql: &Connection, number: i64, indexed: Seq) -> Outcome<()> {
+    sql.prepare_cached("INSERT OR IGNORE INTO backlog VALUES (?, ?)")?.execute([number, indexed as i64])?;
+    Ok(())
+}
+
+/// Takes a session out of the backlog. Only its writer may, since no one else knows that nothing more is coming.
+pub(crate) fn settle(database: &Arc<Database>, number: i64) -> Result<(), StoreError> {
+    let last_batch = |sql: &Connection| {
+        let done = add_batch(sql, number)?;
+        if done {
+            sql.prepare_cached("DELETE FROM backlog WHERE number = ?")?.execute([number])?;
+        }
+        Ok(done)
+    };
+    while !database.write(last_batch)? {}
+    Ok(())
+}
+
+/// Whether that was the last of the session's backlog.
+fn add_batch(sql: &Connection, number: i64) -> Outcome<bool> {
+    let Some(indexed) = indexed_up_to(sql, number)? else { return Ok(true) };
+    let batch = batch_after(sql, number, indexed)?;
+    let Some(last) = batch.last() else { return Ok(true) };
+    apply(sql, "INSERT INTO grams (rowid, tokens) VALUES (?, ?)", number, &batch)?;
+    sql.prepare_cached("UPDATE backlog SET indexed = ? WHERE number = ?")?.execute([last.seq as i64, number])?;
+    Ok(last.seq == events::last_seq(sql, number)?)
+}
+
+/// `None` when the index has all of the session.
+fn indexed_up_to(sql: &Connection, number: i64) -> Outcome<Option<Seq>> {
+    let mut select = sql.prepare_cached("SELECT indexed FROM backlog WHERE number = ?")?;
+    Ok(select.query_row([number], |row| row.get::<_, i64>(0)).optional()?.map(|seq| seq as Seq))
+}
+
+fn batch_after(sql: &Connection, number: i64, after: Seq) -> Outcome<Vec<Event>> {
+    let query = EventQuery { after: Some(after), max_bytes: Some(BATCH_BYTES), undone: Some(true), ..EventQuery::default() };
+    events::select(sql, number, &query)
+}
+
+fn apply(sql: &Connection, statement: &str, number: i64, batch: &[Event]) -> Outcome<()> {
+    let mut rows = Vec::new();
+    for event in batch {
+        for (kind, passage) in text::passages(&event.payload) {
+            let place = KINDS.iter().take_while(|other| **other != kind).count() as i64;
+            rows.push((place << KEY_BITS | events::key(number, event.seq), passage));
+        }
+    }
+    // FTS5 writes a segment whenever an id is lower than the one before.
+    rows.sort_unstable_by_key(|(id, _)| *id);
+    let mut statement = sql.prepare_cached(statement)?;
+    for (id, passage) in rows {
+        statement.execute(params![id, text::tokens(&passage)])?;
+    }
+    Ok(())
+}

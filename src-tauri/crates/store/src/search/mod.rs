@@ -1,0 +1,4 @@
+//! Search over every session.
+
+pub(crate) mod index;
+mod text;
