@@ -1,0 +1,16 @@
+export { openFolder, openInEditor, openUrl, pickFile, pickFolder, pickSavePath } from './desktop'
+export { openNewSession, setDraft } from './drafts'
+export { type Args, call, EVERYTHING, onPush, type Reply, usePush } from './host'
+export {
+  closePanel,
+  closeSettings,
+  openPanel,
+  openScreen,
+  openSession,
+  openSettings,
+  type Reveal,
+  useNavigation,
+} from './navigation'
+export { usePreferences } from './preferences'
+export { type EventOf, type EventType, useAction, useCommand, useLatestEvent } from './queries'
+export { imageUrls, textOf, useActiveSessions, useIsRunning, usePendingAsks } from './sessions'

@@ -1,0 +1,11 @@
+import { toJsxRuntime } from 'hast-util-to-jsx-runtime'
+import { common, createLowlight } from 'lowlight'
+import type { ReactNode } from 'react'
+import { Fragment, jsx, jsxs } from 'react/jsx-runtime'
+
+const lowlight = createLowlight(common)
+lowlight.registerAlias({ xml: ['vue', 'svelte'], json: ['jsonl'], python: ['pyi'] })
+
+export function highlight(code: string, language: string): ReactNode {
+  return lowlight.registered(language) ? toJsxRuntime(lowlight.highlight(language, code), { Fragment, jsx, jsxs }) : code
+}

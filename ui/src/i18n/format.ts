@@ -1,0 +1,56 @@
+import { language } from './catalog'
+
+const formats = new Map<string, Intl.NumberFormat>()
+
+// Building a formatter costs far more than using one, and lists format every row.
+function format(value: number, options: Intl.NumberFormatOptions, locale: string = language()): string {
+  const key = locale + JSON.stringify(options)
+  let formatter = formats.get(key)
+  if (!formatter) formats.set(key, (formatter = new Intl.NumberFormat(locale, options)))
+  return formatter.format(value)
+}
+
+function inUnit(value: number, unit: string, maximumFractionDigits = 0): string {
+  return format(value, { style: 'unit', unit, unitDisplay: 'narrow', maximumFractionDigits })
+}
+
+export function formatNumber(value: number): string {
+  return format(value, {})
+}
+
+/** 128K, 1.2M: token counts are written this way in both languages. */
+export function formatCount(value: number): string {
+  return format(value, { notation: 'compact', maximumFractionDigits: 1 }, 'en')
+}
+
+export function formatBytes(bytes: number): string {
+  const power = Math.min(3, Math.floor(Math.log10(Math.max(bytes, 1)) / 3))
+  return `${format(bytes / 1000 ** power, { maximumFractionDigits: 1 })} ${['B', 'kB', 'MB', 'GB'][power]}`
+}
+
+export function formatDuration(milliseconds: number): string {
+  if (milliseconds < 1000) return inUnit(milliseconds, 'millisecond')
+  const seconds = Math.round(milliseconds / 1000)
+  if (seconds < 60) return inUnit(milliseconds / 1000, 'second', seconds < 10 ? 1 : 0)
+  const minutes = Math.floor(seconds / 60)
+  if (minutes < 60) return `${inUnit(minutes, 'minute')} ${inUnit(seconds % 60, 'second')}`
+  return `${inUnit(Math.floor(minutes / 60), 'hour')} ${inUnit(minutes % 60, 'minute')}`
+}
+
+/** How long ago a time in Unix milliseconds was: 5m, 3h, 12d. */
+export function formatAge(time: number, now: number = Date.now()): string {
+  const minutes = Math.floor((now - time) / 60_000)
+  if (minutes < 1) return language() === 'en' ? 'now' : '刚刚'
+  if (minutes < 60) return inUnit(minutes, 'minute')
+  if (minutes < 24 * 60) return inUnit(Math.floor(minutes / 60), 'hour')
+  return inUnit(Math.floor(minutes / (24 * 60)), 'day')
+}
+
+export function formatDateTime(time: number): string {
+  return new Date(time).toLocaleString(language(), { dateStyle: 'medium', timeStyle: 'short' })
+}
+
+/** The last part of a path, on any platform. */
+export function baseName(path: string): string {
+  return path.split(/[\\/]/).findLast(part => part !== '') ?? path
+}
