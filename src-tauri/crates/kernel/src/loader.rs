@@ -61,7 +61,12 @@ impl Loader {
         let mut problems: Vec<RowError> = resting
             .filter_map(|(wanted, fiber)| {
                 let info = fiber.info()?;
-                let problem = info.error.map_or(RowProblem::Pending(info.missing), RowProblem::Failed);
+                let problem = match (info.state, info.error) {
+                    (FiberState::Failed, Some(error)) => RowProblem::Failed(error),
+                    (FiberState::Pending, Some(cycle)) => RowProblem::Cycle(cycle),
+                    (FiberState::Pending, None) => RowProblem::Pending(info.missing),
+                    _ => return None,
+                };
                 Some(RowError { row: wanted.leaf.id.clone(), problem })
             })
             .collect();

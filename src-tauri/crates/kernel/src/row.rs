@@ -58,6 +58,8 @@ pub enum RowProblem {
     Unresolved(String),
     #[error("{0}")]
     Failed(String),
+    #[error("{0}")]
+    Cycle(String),
     #[error("it needs `{}`, which no active row provides", .0.join("`, `"))]
     Pending(Vec<String>),
 }
