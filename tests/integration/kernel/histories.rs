@@ -100,8 +100,10 @@ impl System {
     /// Both scopes change at once, so that their transitions interleave.
     async fn apply(&mut self, rows: &[BTreeMap<usize, Row>; 2]) {
         let [outer, inner] = &mut self.loaders;
-        let (outer, inner) =
-            tokio::join!(outer.reconcile(rows[0].values().cloned().collect()), inner.reconcile(rows[1].values().cloned().collect()));
+        let (outer, inner) = tokio::join!(
+            outer.reconcile(rows[0].values().cloned().collect()),
+            inner.reconcile(rows[1].values().cloned().collect())
+        );
         outer.and(inner).unwrap();
     }
 

@@ -64,7 +64,10 @@ async fn breaking_a_declaration_fails_the_load() {
     load(&root, trace.provider(A, "first")).await;
     for (plugin, expected) in [
         (trace.plugin("p", |ctx, _| async move { Ok(drop(ctx.get(A)?)) }), "uses the service `a` without listing it"),
-        (trace.plugin("p", |ctx, _| async move { Ok(ctx.provide(B, "b".into())?) }), "provides the service `b` without listing it"),
+        (
+            trace.plugin("p", |ctx, _| async move { Ok(ctx.provide(B, "b".into())?) }),
+            "provides the service `b` without listing it",
+        ),
         (trace.plugin("p", |_, _| async { Ok(()) }).provides(B), "lists `b` in `provides` but did not provide it"),
         (trace.provider(A, "second"), "already provided by `first`"),
     ] {

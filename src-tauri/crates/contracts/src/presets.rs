@@ -1,11 +1,23 @@
 //! Mounted presets. The host provides it.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use async_trait::async_trait;
 use weft_kernel::{Ctx, Key};
+use weft_protocol::settings::Problem;
 
 pub const PRESETS: Key<dyn Presets> = Key::new("presets");
+
+/// Provided in each preset's scope.
+pub const PRESET_HOME: Key<PresetHome> = Key::new("presetHome");
+
+#[derive(Debug, Clone)]
+pub struct PresetHome {
+    pub id: String,
+    /// This generation's own copy of the preset's folder, which never changes. A built-in preset with nothing but rows has none.
+    pub folder: Option<PathBuf>,
+}
 
 #[async_trait]
 pub trait Presets: Send + Sync {
@@ -26,3 +38,9 @@ pub trait Mount: Send + Sync {
 #[derive(Debug, Clone, thiserror::Error)]
 #[error("{0}")]
 pub struct PresetError(pub String);
+
+impl From<Problem> for PresetError {
+    fn from(problem: Problem) -> Self {
+        Self(problem.to_string())
+    }
+}

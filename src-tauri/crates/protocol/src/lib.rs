@@ -14,6 +14,7 @@ pub mod permission;
 pub mod provider;
 pub mod push;
 pub mod request;
+pub mod runtime;
 pub mod session;
 pub mod settings;
 
@@ -27,7 +28,9 @@ pub fn typescript() -> String {
     all.add::<push::Push>();
     ask::declare(&mut all);
     files::declare(&mut all);
+    runtime::declare(&mut all);
     session::declare(&mut all);
+    settings::declare(&mut all);
     all.finish()
 }
 

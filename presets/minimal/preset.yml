@@ -1,0 +1,2 @@
+name: Minimal
+description: A lasting shell, one file editor and a one-line prompt.

@@ -1,0 +1,9 @@
+# Each row loads one plugin. Add `disabled: true` to switch a row off.
+- id: persona
+  name: persona
+
+- id: tool-fs
+  name: tool-fs
+
+- id: tool-fs-search
+  name: tool-fs-search

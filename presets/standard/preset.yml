@@ -1,0 +1,2 @@
+name: Standard
+description: The full coding agent, with files, shell, planning, skills and subagents.

@@ -1,0 +1,48 @@
+# The host's rows. They unload from the last to the first, so list a provider above the rows that use it.
+#
+# Beyond the grammar of presets, a row may have:
+#   required: why it cannot be switched off. A change to it waits until no session is open.
+#   later:    true if a change to it waits until no session is open. Any other row changes live.
+#   profile:  desktop or headless, if it belongs to only one.
+
+- id: watch
+  name: watch
+  profile: desktop
+  required: settings and presets are reloaded through it
+
+- id: watch
+  name: watch-none
+  profile: headless
+  required: settings and presets are reloaded through it
+
+- id: settings
+  name: settings
+  required: it holds the providers and the defaults
+
+- id: presets
+  name: presets
+  required: every session runs in a preset
+
+- id: store
+  name: store
+  required: it keeps the log of every session
+
+- id: files
+  name: files
+  later: true
+
+- id: approval
+  name: approval
+  required: without it, nothing could be asked of you
+
+- id: tool-pipeline
+  name: tool-pipeline
+  required: every tool call is checked and logged by it
+
+- id: agent-loop
+  name: agent-loop
+  required: it runs the turns
+
+- id: agents
+  name: agents
+  required: it opens and runs the sessions

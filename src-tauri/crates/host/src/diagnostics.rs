@@ -1,0 +1,56 @@
+//! The diagnostic log: what Weft's own crates report through `log`. Other crates' records are left out, since they may
+//! quote headers and bodies.
+
+use std::fs::{self, OpenOptions};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use log::{LevelFilter, Log, Metadata, Record};
+use parking_lot::Mutex;
+
+const MAX_FILE_BYTES: u64 = 1 << 20;
+const MAX_LINE_CHARS: usize = 1000;
+
+static LOGGER: Logger = Logger { path: Mutex::new(None) };
+
+struct Logger {
+    path: Mutex<Option<PathBuf>>,
+}
+
+/// Nothing is created until the first record. `WEFT_LOG` sets the level, which is `warn` otherwise.
+pub(crate) fn log_to(home: &Path) {
+    *LOGGER.path.lock() = Some(home.join("logs").join("weft.log"));
+    if log::set_logger(&LOGGER).is_ok() {
+        log::set_max_level(std::env::var("WEFT_LOG").ok().and_then(|level| level.parse().ok()).unwrap_or(LevelFilter::Warn));
+    }
+}
+
+impl Log for Logger {
+    fn enabled(&self, metadata: &Metadata) -> bool {
+        metadata.target().starts_with("weft")
+    }
+
+    fn log(&self, record: &Record) {
+        if !self.enabled(record.metadata()) {
+            return;
+        }
+        let message: String = record.args().to_string().replace(['\n', '\r'], " ").chars().take(MAX_LINE_CHARS).collect();
+        let line =
+            format!("{:.3} {} {} {}: {message}\n", jiff::Timestamp::now(), std::process::id(), record.level(), record.target());
+        if self.path.lock().as_deref().is_some_and(|path| append(path, &line).is_err()) {
+            // With stderr closed too, there is nowhere left to tell.
+            io::stderr().write_all(line.as_bytes()).ok();
+        }
+    }
+
+    fn flush(&self) {}
+}
+
+/// Opens the file for each record: they are rare, and another process may have rotated it.
+fn append(path: &Path, line: &str) -> io::Result<()> {
+    path.parent().map_or(Ok(()), fs::create_dir_all)?;
+    if fs::metadata(path).is_ok_and(|file| file.len() >= MAX_FILE_BYTES) {
+        fs::rename(path, path.with_extension("log.1"))?;
+    }
+    OpenOptions::new().create(true).append(true).open(path)?.write_all(line.as_bytes())
+}

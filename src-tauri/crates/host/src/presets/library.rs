@@ -1,0 +1,219 @@
+//! Finding presets, and mounting their generations.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Weak};
+
+use async_trait::async_trait;
+use tokio::sync::watch;
+use weft_contracts::presets::{Mount, PRESET_HOME, PresetError, PresetHome, Presets};
+use weft_kernel::{Ctx, Key, Loader, Row, RowError};
+use weft_protocol::settings::Problem;
+
+use super::folder::Folder;
+use super::{ABOUT_FILE, ROWS_FILE, built_in};
+use crate::catalog::{Catalog, Lookup};
+use crate::rows::{self, RowReader};
+use crate::yaml::{self, Node, YamlError};
+use crate::{spelling, text_file};
+
+pub(crate) const LIBRARY: Key<Library> = Key::new("presetLibrary");
+
+pub(crate) struct Library {
+    root: Ctx,
+    home: PathBuf,
+    pub(super) catalog: Arc<Catalog>,
+    mounts: tokio::sync::Mutex<HashMap<(String, String), Weak<Mounted>>>,
+    /// Each mount holds a receiver.
+    users: watch::Sender<()>,
+}
+
+/// A preset's content at one moment.
+#[derive(Clone)]
+pub(super) struct Preset {
+    pub id: String,
+    /// Its folder; a built-in has none.
+    pub path: Option<PathBuf>,
+    pub files: Folder,
+}
+
+impl Preset {
+    pub fn file(&self, name: &str) -> PathBuf {
+        self.path.as_deref().unwrap_or(Path::new(&self.id)).join(name)
+    }
+
+    pub fn text(&self, name: &str) -> Result<Option<&str>, Problem> {
+        self.files.0.get(name).map(|file| text_file::decode(&self.file(name), &file.bytes)).transpose()
+    }
+
+    pub fn problem(&self, error: YamlError) -> Problem {
+        error.in_file(self.file(ROWS_FILE).display())
+    }
+
+    pub fn document(&self) -> Result<Node, Problem> {
+        let missing = || text_file::problem(&self.file(ROWS_FILE), "the file is missing. A preset lists its rows there.");
+        yaml::parse(self.text(ROWS_FILE)?.ok_or_else(missing)?).map_err(|error| self.problem(error))
+    }
+
+    pub fn locate(&self, document: &Node, error: &RowError) -> Problem {
+        self.problem(YamlError { line: rows::find_node(document, &error.row).map(|node| node.line), message: error.to_string() })
+    }
+}
+
+impl Library {
+    pub fn new(root: Ctx, home: PathBuf, catalog: Arc<Catalog>) -> Self {
+        Self { root, home, catalog, mounts: Default::default(), users: watch::Sender::new(()) }
+    }
+
+    /// Whether any session is open.
+    pub fn is_in_use(&self) -> bool {
+        !self.users.is_closed()
+    }
+
+    pub async fn until_unused(&self) {
+        self.users.closed().await;
+    }
+
+    pub(super) fn folder(&self) -> PathBuf {
+        self.home.join("presets")
+    }
+
+    /// The names of the folders in `presets/`, whether or not they are valid ids.
+    pub(super) fn user_ids(&self) -> Vec<String> {
+        let folders = std::fs::read_dir(self.folder()).into_iter().flatten().flatten().filter(|entry| entry.path().is_dir());
+        folders.map(|entry| entry.file_name().to_string_lossy().into_owned()).filter(|name| !name.starts_with('.')).collect()
+    }
+
+    /// Where a user's preset of this id is or would be.
+    pub(super) fn user_path(&self, id: &str) -> Result<PathBuf, PresetError> {
+        let is_plain = |letter: char| letter.is_ascii_lowercase() || letter.is_ascii_digit();
+        if !id.starts_with(is_plain) || !id.chars().all(|letter| is_plain(letter) || letter == '-') || id.len() > 64 {
+            return Err(PresetError(format!(
+                "`{id}` cannot be a preset's id. Use up to 64 lowercase letters, digits and hyphens, as in `backend-reviewer`."
+            )));
+        }
+        if built_in::IDS.contains(&id) {
+            return Err(PresetError(format!(
+                "`{id}` is a built-in preset, which cannot be changed. Use a copy with another id."
+            )));
+        }
+        Ok(self.folder().join(id))
+    }
+
+    pub(super) fn load(&self, id: &str) -> Result<Preset, PresetError> {
+        if built_in::IDS.contains(&id) {
+            let files = built_in::folder(id).map_err(|error| error.in_file(id))?;
+            return Ok(Preset { id: id.to_owned(), path: None, files });
+        }
+        let Some(path) = self.user_path(id).ok().filter(|path| path.is_dir()) else {
+            let users = self.user_ids();
+            let others = built_in::IDS.into_iter().chain(users.iter().map(String::as_str)).filter(|other| self.exists(other));
+            let hint = spelling::suggestion(id, others);
+            return Err(PresetError(format!("There is no preset `{id}`.{hint} `weft presets list` shows those there are.")));
+        };
+        let files =
+            Folder::read(&path).map_err(|error| text_file::problem(&path, format!("the folder cannot be read: {error}.")))?;
+        Ok(Preset { id: id.to_owned(), path: Some(path), files })
+    }
+
+    pub(super) fn exists(&self, id: &str) -> bool {
+        built_in::IDS.contains(&id) || self.user_path(id).is_ok_and(|path| path.is_dir())
+    }
+
+    fn generation_path(&self, hash: &str) -> PathBuf {
+        self.home.join("generations").join(hash)
+    }
+
+    fn load_generation(&self, id: &str, hash: &str) -> Option<Preset> {
+        let path = Some(self.generation_path(hash)).filter(|_| hash.bytes().all(|byte| byte.is_ascii_hexdigit()))?;
+        let files = Folder::read(&path).ok().filter(|files| files.hash() == hash)?;
+        Some(Preset { id: id.to_owned(), path: Some(path), files })
+    }
+
+    /// The copy of the preset's files that its sessions use, whatever happens to the original.
+    pub(super) fn snapshot(&self, preset: &Preset, hash: &str) -> Result<Option<PathBuf>, Problem> {
+        if preset.path.is_none() && preset.files.0.keys().all(|name| name == ROWS_FILE || name == ABOUT_FILE) {
+            return Ok(None);
+        }
+        let path = self.generation_path(hash);
+        // Another process may be writing the same generation, which is as good.
+        if !path.is_dir()
+            && let Err(error) = preset.files.write_new(&path)
+            && !path.is_dir()
+        {
+            return Err(text_file::problem(&path, format!("the preset cannot be copied here: {error}.")));
+        }
+        Ok(Some(path))
+    }
+
+    pub(super) fn rows(&self, preset: &Preset, document: &Node, folder: &Path) -> Result<Vec<Row>, Problem> {
+        let mut rows = RowReader { folder, extra_keys: &[] }.rows(document).map_err(|error| preset.problem(error))?;
+        if preset.path.is_some() {
+            self.catalog.respell_config(&mut rows, document).map_err(|error| preset.problem(error))?;
+        }
+        self.catalog.apply_aliases(&mut rows);
+        Ok(rows)
+    }
+
+    pub(super) fn lookup(&self, folder: PathBuf) -> Lookup {
+        Lookup { catalog: self.catalog.clone(), root: self.root.clone(), folder }
+    }
+
+    pub(super) async fn mount_preset(&self, preset: &Preset) -> Result<Arc<dyn Mount>, Problem> {
+        let key = (preset.id.clone(), preset.files.hash());
+        let mut mounts = self.mounts.lock().await;
+        mounts.retain(|_, mount| mount.strong_count() > 0);
+        if let Some(mount) = mounts.get(&key).and_then(Weak::upgrade) {
+            return Ok(mount);
+        }
+        let document = preset.document()?;
+        let snapshot = self.snapshot(preset, &key.1)?;
+        let folder = snapshot.clone().unwrap_or_default();
+        let rows = self.rows(preset, &document, &folder)?;
+        let closed = |error| text_file::problem(&preset.file(ROWS_FILE), error);
+        let (ctx, _) = self.root.open_scope(format!("preset {}", preset.id)).map_err(closed)?;
+        // From here on, an error or a dropped future unloads the scope.
+        let mount =
+            Arc::new(Mounted { ctx, generation: preset.path.as_ref().map(|_| key.1.clone()), _user: self.users.subscribe() });
+        mount.ctx.provide(PRESET_HOME, Arc::new(PresetHome { id: preset.id.clone(), folder: snapshot })).map_err(closed)?;
+        let mut loader = Loader::new(mount.ctx.clone(), Arc::new(self.lookup(folder)));
+        loader.reconcile_fully(rows).await.map_err(|error| preset.locate(&document, &error))?;
+        mounts.insert(key, Arc::downgrade(&mount));
+        Ok(mount)
+    }
+}
+
+#[async_trait]
+impl Presets for Library {
+    async fn mount(&self, id: &str, generation: Option<&str>) -> Result<Arc<dyn Mount>, PresetError> {
+        if let Some(hash) = generation
+            && let Some(mount) = self.mounts.lock().await.get(&(id.to_owned(), hash.to_owned())).and_then(Weak::upgrade)
+        {
+            return Ok(mount);
+        }
+        let preset = generation.and_then(|hash| self.load_generation(id, hash)).map_or_else(|| self.load(id), Ok)?;
+        self.mount_preset(&preset).await.map_err(|problem| PresetError(format!("The preset `{id}` cannot be used. {problem}")))
+    }
+}
+
+struct Mounted {
+    ctx: Ctx,
+    generation: Option<String>,
+    _user: watch::Receiver<()>,
+}
+
+impl Mount for Mounted {
+    fn ctx(&self) -> &Ctx {
+        &self.ctx
+    }
+
+    fn generation(&self) -> Option<&str> {
+        self.generation.as_deref()
+    }
+}
+
+impl Drop for Mounted {
+    fn drop(&mut self) {
+        self.ctx.fiber().dispose();
+    }
+}
