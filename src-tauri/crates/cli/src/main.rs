@@ -1,1 +1,98 @@
-fn main() {}
+//! `weft`: the agent in a terminal.
+
+mod run;
+mod text;
+
+use std::io::Write;
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser, Subcommand};
+use weft_host::{Host, Options, Profile};
+
+const EXIT_CODES: &str = "\
+Settings, presets and sessions are kept in $WEFT_HOME (default ~/.weft).
+
+Exit codes:
+    0  done
+    1  failed; the cause is on stderr
+    2  wrong usage
+  130  stopped by a signal; the session can be continued
+  141  stdout was closed";
+
+/// A coding agent for any OpenAI-compatible provider.
+#[derive(Parser)]
+#[command(name = "weft", version, after_help = EXIT_CODES)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Give the agent a task in the current folder
+    Run(run::Run),
+    /// Print a completion script for a shell
+    Completions { shell: clap_complete::Shell },
+}
+
+impl Command {
+    async fn run(self, host: &Host) -> anyhow::Result<ExitCode> {
+        match self {
+            Self::Run(command) => return command.run(host).await,
+            Self::Completions { shell } => clap_complete::generate(shell, &mut Cli::command(), "weft", &mut std::io::stdout()),
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+
+    /// Whether someone can answer the agent's asks.
+    fn is_attended(&self) -> bool {
+        matches!(self, Self::Run(_)) && run::has_terminal()
+    }
+
+    /// Whether it drives an agent, and so must outlive a child's closed pipe and close its session before it exits.
+    fn runs_agents(&self) -> bool {
+        matches!(self, Self::Run(_))
+    }
+}
+
+fn main() -> ExitCode {
+    weft_host::run_helper_if_asked();
+    let command = Cli::parse().command;
+    if !command.runs_agents() {
+        die_on_closed_pipe();
+    }
+    execute(command).unwrap_or_else(|error| {
+        report(&format!("{error:#}"));
+        ExitCode::FAILURE
+    })
+}
+
+fn report(problem: &impl AsRef<str>) {
+    // With stderr closed too, the exit code is all that is left to say it with.
+    writeln!(std::io::stderr(), "weft: {}", text::plain(problem.as_ref())).ok();
+}
+
+fn execute(command: Command) -> anyhow::Result<ExitCode> {
+    // One worker: a step passes through several tasks, and waking another thread for each costs more than the work.
+    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
+    let options = Options { profile: Profile::Headless, attended: command.is_attended(), ..Options::default() };
+    let result = runtime.block_on(async {
+        let host = tokio::spawn(Host::boot(options)).await??;
+        host.problems().iter().for_each(report);
+        let result = command.run(&host).await;
+        tokio::spawn(async move { host.shutdown().await }).await?;
+        result
+    });
+    // A read from the terminal cannot be cancelled, so it is not waited for.
+    runtime.shutdown_background();
+    result
+}
+
+/// As other Unix tools do, so that `weft sessions list | head` ends quietly.
+fn die_on_closed_pipe() {
+    #[cfg(unix)]
+    // SAFETY: no other thread exists yet, and the default action is not a handler.
+    unsafe {
+        libc::signal(libc::SIGPIPE, libc::SIG_DFL);
+    }
+}

@@ -35,6 +35,12 @@ impl<E: std::error::Error> From<E> for CommandError {
     }
 }
 
+impl From<CommandError> for anyhow::Error {
+    fn from(error: CommandError) -> Self {
+        Self::msg(error)
+    }
+}
+
 /// Declares a module's commands, once for both Rust and TypeScript.
 macro_rules! commands {
     ($($name:literal: $command:ty => $reply:ty,)*) => {
