@@ -46,3 +46,7 @@
 - id: agents
   name: agents
   required: it opens and runs the sessions
+
+- id: trajectory
+  name: trajectory
+  profile: desktop

@@ -54,3 +54,8 @@ export function formatDateTime(time: number): string {
 export function baseName(path: string): string {
   return path.split(/[\\/]/).findLast(part => part !== '') ?? path
 }
+
+/** Providers price in US dollars, and one request often costs less than a cent. */
+export function formatCost(dollars: number): string {
+  return format(dollars, { style: 'currency', currency: 'USD', maximumFractionDigits: dollars < 1 ? 4 : 2 }, 'en')
+}

@@ -17,6 +17,7 @@ pub mod request;
 pub mod runtime;
 pub mod session;
 pub mod settings;
+pub mod trajectory;
 
 pub use command::{Command, CommandError};
 use typescript::Declarations;
@@ -31,6 +32,7 @@ pub fn typescript() -> String {
     runtime::declare(&mut all);
     session::declare(&mut all);
     settings::declare(&mut all);
+    trajectory::declare(&mut all);
     all.finish()
 }
 
