@@ -23,6 +23,9 @@
   name: presets
   required: every session runs in a preset
 
+- id: preset-manager
+  name: preset-manager
+
 - id: store
   name: store
   required: it keeps the log of every session

@@ -1,5 +1,7 @@
 //! `weft`: the agent in a terminal.
 
+mod config;
+mod presets;
 mod run;
 mod text;
 
@@ -31,6 +33,12 @@ struct Cli {
 enum Command {
     /// Give the agent a task in the current folder
     Run(run::Run),
+    /// List, copy, check and share presets
+    #[command(subcommand)]
+    Presets(presets::Presets),
+    /// Show how the host is composed
+    #[command(subcommand)]
+    Config(config::Config),
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },
 }
@@ -39,9 +47,18 @@ impl Command {
     async fn run(self, host: &Host) -> anyhow::Result<ExitCode> {
         match self {
             Self::Run(command) => return command.run(host).await,
+            Self::Presets(command) => command.run(host).await?,
+            Self::Config(command) => command.run(host).await?,
             Self::Completions { shell } => clap_complete::generate(shell, &mut Cli::command(), "weft", &mut std::io::stdout()),
         }
         Ok(ExitCode::SUCCESS)
+    }
+
+    fn profile(&self) -> Profile {
+        match self {
+            Self::Config(config::Config::Dump { desktop: true }) => Profile::Desktop,
+            _ => Profile::Headless,
+        }
     }
 
     /// Whether someone can answer the agent's asks.
@@ -75,7 +92,7 @@ fn report(problem: &impl AsRef<str>) {
 fn execute(command: Command) -> anyhow::Result<ExitCode> {
     // One worker: a step passes through several tasks, and waking another thread for each costs more than the work.
     let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
-    let options = Options { profile: Profile::Headless, attended: command.is_attended(), ..Options::default() };
+    let options = Options { profile: command.profile(), attended: command.is_attended(), ..Options::default() };
     let result = runtime.block_on(async {
         let host = tokio::spawn(Host::boot(options)).await??;
         host.problems().iter().for_each(report);

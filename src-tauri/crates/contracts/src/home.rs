@@ -14,4 +14,6 @@ pub struct Home {
     pub user: PathBuf,
     /// Whether someone can answer an ask. Where no one can, the answer is no.
     pub attended: bool,
+    /// The process ends with its one job, so nothing is started for later.
+    pub one_shot: bool,
 }

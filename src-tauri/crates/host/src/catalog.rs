@@ -76,7 +76,7 @@ impl Catalog {
         match self.alias(name) {
             Some(Alias::SameAs(name)) => built_in(name),
             Some(Alias::PartOf(name)) => Entry::Covered(name),
-            Some(Alias::Provides(_)) => Entry::Covered("the host"),
+            Some(Alias::Provides(_)) => Entry::Covered("host"),
             None => built_in(short_name(name)),
         }
     }

@@ -94,10 +94,7 @@ impl Composition {
         self.patch(&mut wanted, &patch)?;
         self.patch(&mut wanted, &self.last_patch)?;
         let deferred = if has_open_sessions { self.hold_back(&mut wanted) } else { Vec::new() };
-        let locate = |error: RowError| YamlError {
-            line: rows::find_node(&patch, &error.row).map(|node| node.line),
-            message: error.to_string(),
-        };
+        let locate = |error: RowError| rows::locate(&patch, &error);
         let is_built_in = |row: &Row| row.disabled || matches!(self.catalog.entry(&row.name), Entry::BuiltIn(_));
         if self.state.lock().running.is_empty() && !wanted.iter().all(is_built_in) {
             // It takes a built-in row to resolve a user's plugin.

@@ -176,5 +176,10 @@ fn locate_home(options: &Options) -> Result<Home, BootError> {
     // A launcher or an editor's settings pass `~` on unexpanded.
     let root =
         named.map_or_else(|| user.join(".weft"), |path| path.strip_prefix("~").map_or(path.clone(), |rest| user.join(rest)));
-    Ok(Home { root: std::path::absolute(root)?, user, attended: options.attended })
+    Ok(Home {
+        root: std::path::absolute(root)?,
+        user,
+        attended: options.attended,
+        one_shot: options.profile == Profile::Headless,
+    })
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use serde_json::Value;
-use weft_kernel::{Isolate, Row};
+use weft_kernel::{Isolate, Row, RowError};
 
 use crate::spelling;
 use crate::yaml::{Kind, Node, YamlError};
@@ -75,7 +75,7 @@ impl RowReader<'_> {
         Ok(())
     }
 
-    fn flag(&self, node: &Node) -> Result<bool, YamlError> {
+    pub fn flag(&self, node: &Node) -> Result<bool, YamlError> {
         match &node.kind {
             Kind::Js(_) => self.evaluate(node)?.as_bool().ok_or_else(|| node.error("`disabled` must be true or false.")),
             _ => Ok(node.read::<Option<bool>>()?.unwrap_or(false)),
@@ -109,7 +109,7 @@ pub(crate) fn id_of(node: &Node) -> Result<String, YamlError> {
     node.get("id").ok_or_else(|| node.error("each row needs an `id`, as in `- id: shell`."))?.read()
 }
 
-fn is_group(node: &Node) -> bool {
+pub(crate) fn is_group(node: &Node) -> bool {
     node.get("name").and_then(Node::text) == Some(GROUP) || node.get("group").is_some_and(|group| group.read() == Ok(true))
 }
 
@@ -127,6 +127,15 @@ pub(crate) fn walk(list: &Node) -> Vec<(usize, &Node)> {
 /// The last row with this id, which for a duplicate is the one at fault.
 pub(crate) fn find_node<'a>(list: &'a Node, id: &str) -> Option<&'a Node> {
     walk(list).into_iter().map(|(_, node)| node).rfind(|node| node.get("id").and_then(Node::text) == Some(id))
+}
+
+pub(crate) fn locate(list: &Node, error: &RowError) -> YamlError {
+    YamlError { line: find_node(list, &error.row).map(|node| node.line), message: error.to_string() }
+}
+
+/// The rows that load a plugin.
+pub(crate) fn enabled(rows: &[Row]) -> Vec<&Row> {
+    rows.iter().filter(|row| !row.disabled).flat_map(|row| row.children.as_deref().map_or_else(|| vec![row], enabled)).collect()
 }
 
 fn isolates(node: &Node) -> Result<BTreeMap<String, Isolate>, YamlError> {

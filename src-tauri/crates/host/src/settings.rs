@@ -159,13 +159,18 @@ fn merge(disk: &mut Value, known: &Value, wanted: &Value) {
                 merge(&mut merged, position_by_id(known, item).map_or(&Value::Null, |index| &known[index]), item);
                 disk.push(merged);
             }
-            disk.extend(rest.into_iter().filter(|item| item.get("id").is_some() && position_by_id(known, item).is_none()));
+            disk.extend(
+                rest.into_iter().filter(|item| item.get("id").is_some() && !known.iter().any(|other| has_id_of(item, other))),
+            );
         }
         (disk, _) => *disk = wanted.clone(),
     }
 }
 
 fn position_by_id(items: &[Value], item: &Value) -> Option<usize> {
-    let id = |item: &Value| item["id"].as_str().map_or_else(|| item["id"].to_string(), str::to_owned);
-    items.iter().position(|other| id(other) == id(item))
+    items.iter().position(|other| has_id_of(other, item))
+}
+
+fn has_id_of(on_disk: &Value, item: &Value) -> bool {
+    item["id"].as_str().map_or(on_disk["id"] == item["id"], |id| yaml::is_scalar(&on_disk["id"], id))
 }

@@ -11,6 +11,7 @@ pub mod files;
 pub mod history;
 pub mod message;
 pub mod permission;
+pub mod presets;
 pub mod provider;
 pub mod push;
 pub mod request;
@@ -29,6 +30,7 @@ pub fn typescript() -> String {
     all.add::<push::Push>();
     ask::declare(&mut all);
     files::declare(&mut all);
+    presets::declare(&mut all);
     runtime::declare(&mut all);
     session::declare(&mut all);
     settings::declare(&mut all);

@@ -6,6 +6,10 @@ use std::fs;
 use std::io::{self, ErrorKind};
 use std::path::Path;
 
+use weft_protocol::settings::Problem;
+
+use crate::text_file;
+
 const MAX_FILES: usize = 5000;
 pub(super) const MAX_BYTES: u64 = 32 << 20;
 const MAX_DEPTH: usize = 16;
@@ -22,7 +26,11 @@ pub(super) struct File {
 
 impl Folder {
     /// Follows links, and leaves out `.git` and what editors leave behind.
-    pub fn read(path: &Path) -> io::Result<Self> {
+    pub fn read(path: &Path) -> Result<Self, Problem> {
+        Self::walk(path).map_err(|error| text_file::problem(path, format!("the folder cannot be read: {error}.")))
+    }
+
+    fn walk(path: &Path) -> io::Result<Self> {
         let mut folder = Self::default();
         let (mut bytes, mut entries) = (0, 0);
         let mut queue = vec![(path.to_owned(), String::new())];
@@ -89,7 +97,7 @@ pub(super) fn check_limits(entries: usize, bytes: u64, path: &str) -> io::Result
     Ok(())
 }
 
-fn is_clutter(name: &str) -> bool {
+pub(super) fn is_clutter(name: &str) -> bool {
     matches!(name, ".git" | ".DS_Store" | "__pycache__")
         || name.starts_with(".#")
         || name.ends_with('~')

@@ -7,57 +7,26 @@ use std::sync::{Arc, Weak};
 use async_trait::async_trait;
 use tokio::sync::watch;
 use weft_contracts::presets::{Mount, PRESET_HOME, PresetError, PresetHome, Presets};
-use weft_kernel::{Ctx, Key, Loader, Row, RowError};
+use weft_kernel::{Ctx, Key, Loader, Row};
 use weft_protocol::settings::Problem;
 
 use super::folder::Folder;
+use super::preset::Preset;
 use super::{ABOUT_FILE, ROWS_FILE, built_in};
 use crate::catalog::{Catalog, Lookup};
-use crate::rows::{self, RowReader};
-use crate::yaml::{self, Node, YamlError};
+use crate::rows::RowReader;
+use crate::yaml::Node;
 use crate::{spelling, text_file};
 
 pub(crate) const LIBRARY: Key<Library> = Key::new("presetLibrary");
 
 pub(crate) struct Library {
-    root: Ctx,
+    pub(super) root: Ctx,
     home: PathBuf,
     pub(super) catalog: Arc<Catalog>,
     mounts: tokio::sync::Mutex<HashMap<(String, String), Weak<Mounted>>>,
     /// Each mount holds a receiver.
     users: watch::Sender<()>,
-}
-
-/// A preset's content at one moment.
-#[derive(Clone)]
-pub(super) struct Preset {
-    pub id: String,
-    /// Its folder; a built-in has none.
-    pub path: Option<PathBuf>,
-    pub files: Folder,
-}
-
-impl Preset {
-    pub fn file(&self, name: &str) -> PathBuf {
-        self.path.as_deref().unwrap_or(Path::new(&self.id)).join(name)
-    }
-
-    pub fn text(&self, name: &str) -> Result<Option<&str>, Problem> {
-        self.files.0.get(name).map(|file| text_file::decode(&self.file(name), &file.bytes)).transpose()
-    }
-
-    pub fn problem(&self, error: YamlError) -> Problem {
-        error.in_file(self.file(ROWS_FILE).display())
-    }
-
-    pub fn document(&self) -> Result<Node, Problem> {
-        let missing = || text_file::problem(&self.file(ROWS_FILE), "the file is missing. A preset lists its rows there.");
-        yaml::parse(self.text(ROWS_FILE)?.ok_or_else(missing)?).map_err(|error| self.problem(error))
-    }
-
-    pub fn locate(&self, document: &Node, error: &RowError) -> Problem {
-        self.problem(YamlError { line: rows::find_node(document, &error.row).map(|node| node.line), message: error.to_string() })
-    }
 }
 
 impl Library {
@@ -94,7 +63,7 @@ impl Library {
         }
         if built_in::IDS.contains(&id) {
             return Err(PresetError(format!(
-                "`{id}` is a built-in preset, which cannot be changed. Use a copy with another id."
+                "`{id}` is the id of a built-in preset, which cannot be changed. A copy needs an id of its own."
             )));
         }
         Ok(self.folder().join(id))
@@ -105,19 +74,14 @@ impl Library {
             let files = built_in::folder(id).map_err(|error| error.in_file(id))?;
             return Ok(Preset { id: id.to_owned(), path: None, files });
         }
-        let Some(path) = self.user_path(id).ok().filter(|path| path.is_dir()) else {
-            let users = self.user_ids();
-            let others = built_in::IDS.into_iter().chain(users.iter().map(String::as_str)).filter(|other| self.exists(other));
-            let hint = spelling::suggestion(id, others);
-            return Err(PresetError(format!("There is no preset `{id}`.{hint} `weft presets list` shows those there are.")));
-        };
-        let files =
-            Folder::read(&path).map_err(|error| text_file::problem(&path, format!("the folder cannot be read: {error}.")))?;
-        Ok(Preset { id: id.to_owned(), path: Some(path), files })
+        let path = self.user_path(id).ok().filter(|path| path.is_dir()).ok_or_else(|| self.not_found(id))?;
+        Ok(Preset { id: id.to_owned(), files: Folder::read(&path)?, path: Some(path) })
     }
 
-    pub(super) fn exists(&self, id: &str) -> bool {
-        built_in::IDS.contains(&id) || self.user_path(id).is_ok_and(|path| path.is_dir())
+    pub(super) fn not_found(&self, id: &str) -> PresetError {
+        let users: Vec<String> = self.user_ids().into_iter().filter(|id| self.user_path(id).is_ok()).collect();
+        let hint = spelling::suggestion(id, built_in::IDS.into_iter().chain(users.iter().map(String::as_str)));
+        PresetError(format!("There is no preset `{id}`.{hint} `weft presets list` shows those there are."))
     }
 
     fn generation_path(&self, hash: &str) -> PathBuf {
@@ -131,7 +95,7 @@ impl Library {
     }
 
     /// The copy of the preset's files that its sessions use, whatever happens to the original.
-    pub(super) fn snapshot(&self, preset: &Preset, hash: &str) -> Result<Option<PathBuf>, Problem> {
+    fn snapshot(&self, preset: &Preset, hash: &str) -> Result<Option<PathBuf>, Problem> {
         if preset.path.is_none() && preset.files.0.keys().all(|name| name == ROWS_FILE || name == ABOUT_FILE) {
             return Ok(None);
         }
@@ -159,26 +123,35 @@ impl Library {
         Lookup { catalog: self.catalog.clone(), root: self.root.clone(), folder }
     }
 
-    pub(super) async fn mount_preset(&self, preset: &Preset) -> Result<Arc<dyn Mount>, Problem> {
+    async fn mount_shared(&self, preset: &Preset) -> Result<Arc<Mounted>, Problem> {
         let key = (preset.id.clone(), preset.files.hash());
         let mut mounts = self.mounts.lock().await;
         mounts.retain(|_, mount| mount.strong_count() > 0);
         if let Some(mount) = mounts.get(&key).and_then(Weak::upgrade) {
             return Ok(mount);
         }
-        let document = preset.document()?;
-        let snapshot = self.snapshot(preset, &key.1)?;
-        let folder = snapshot.clone().unwrap_or_default();
-        let rows = self.rows(preset, &document, &folder)?;
+        let generation = preset.path.as_ref().map(|_| key.1.clone());
+        let mount = Arc::new(self.open(preset, self.snapshot(preset, &key.1)?, generation).await?);
+        mounts.insert(key, Arc::downgrade(&mount));
+        Ok(mount)
+    }
+
+    /// Loads the preset's rows in a new scope, with its other files taken from `folder`.
+    pub(super) async fn open(
+        &self,
+        preset: &Preset,
+        folder: Option<PathBuf>,
+        generation: Option<String>,
+    ) -> Result<Mounted, Problem> {
+        let (document, base) = (preset.document()?, folder.clone().unwrap_or_default());
+        let rows = self.rows(preset, &document, &base)?;
         let closed = |error| text_file::problem(&preset.file(ROWS_FILE), error);
         let (ctx, _) = self.root.open_scope(format!("preset {}", preset.id)).map_err(closed)?;
         // From here on, an error or a dropped future unloads the scope.
-        let mount =
-            Arc::new(Mounted { ctx, generation: preset.path.as_ref().map(|_| key.1.clone()), _user: self.users.subscribe() });
-        mount.ctx.provide(PRESET_HOME, Arc::new(PresetHome { id: preset.id.clone(), folder: snapshot })).map_err(closed)?;
-        let mut loader = Loader::new(mount.ctx.clone(), Arc::new(self.lookup(folder)));
+        let mount = Mounted { ctx, generation, _user: self.users.subscribe() };
+        mount.ctx.provide(PRESET_HOME, Arc::new(PresetHome { id: preset.id.clone(), folder })).map_err(closed)?;
+        let mut loader = Loader::new(mount.ctx.clone(), Arc::new(self.lookup(base)));
         loader.reconcile_fully(rows).await.map_err(|error| preset.locate(&document, &error))?;
-        mounts.insert(key, Arc::downgrade(&mount));
         Ok(mount)
     }
 }
@@ -192,11 +165,14 @@ impl Presets for Library {
             return Ok(mount);
         }
         let preset = generation.and_then(|hash| self.load_generation(id, hash)).map_or_else(|| self.load(id), Ok)?;
-        self.mount_preset(&preset).await.map_err(|problem| PresetError(format!("The preset `{id}` cannot be used. {problem}")))
+        Ok(self
+            .mount_shared(&preset)
+            .await
+            .map_err(|problem| PresetError(format!("The preset `{id}` cannot be used. {problem}")))?)
     }
 }
 
-struct Mounted {
+pub(super) struct Mounted {
     ctx: Ctx,
     generation: Option<String>,
     _user: watch::Receiver<()>,

@@ -100,6 +100,11 @@ impl Node {
     }
 }
 
+/// Whether `value` was written as `text`, which an id such as `4` is without being a string.
+pub(crate) fn is_scalar(value: &Value, text: &str) -> bool {
+    value == text || (!value.is_string() && text.parse::<Value>().is_ok_and(|parsed| parsed == *value))
+}
+
 #[derive(Debug, Clone, PartialEq, thiserror::Error)]
 #[error("{message}")]
 pub(crate) struct YamlError {
