@@ -49,6 +49,13 @@ pub struct Options {
     pub patch: String,
 }
 
+impl Options {
+    /// Weft's home, for a client that needs it before the host has booted.
+    pub fn home_folder(&self) -> Result<PathBuf, BootError> {
+        Ok(locate_home(self)?.root)
+    }
+}
+
 #[derive(Debug, thiserror::Error)]
 pub enum BootError {
     #[error("Weft cannot tell where your home folder is. Set HOME.")]

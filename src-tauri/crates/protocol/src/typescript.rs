@@ -34,7 +34,9 @@ impl Declarations {
     pub(crate) fn finish(self) -> String {
         let types: String = self.types.into_values().collect();
         let commands: String = self.commands.into_values().collect();
-        format!("// Generated from the protocol crate.\n\n{types}export interface Commands {{\n{commands}}}\n")
+        // Rust's aliases leave no trace in the types, so they are named again here.
+        let aliases = "export type SessionId = string\nexport type Seq = number\nexport type Millis = number\n";
+        format!("// Generated from the protocol crate.\n\n{aliases}\n{types}export interface Commands {{\n{commands}}}\n")
     }
 }
 
