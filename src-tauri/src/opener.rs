@@ -84,14 +84,22 @@ pub async fn list_editors() -> Vec<&'static str> {
 }
 
 #[tauri::command]
-pub async fn open_in_editor(workspace: Option<PathBuf>, path: PathBuf, line: Option<u32>, editor: Option<String>) -> Result<(), CommandError> {
+pub async fn open_in_editor(
+    workspace: Option<PathBuf>,
+    path: PathBuf,
+    line: Option<u32>,
+    editor: Option<String>,
+) -> Result<(), CommandError> {
     let file = std::path::absolute(workspace.unwrap_or_default().join(path))?;
     if !file.is_file() {
         return Err(CommandError::new(format!("There is no file at {}.", file.display())));
     }
     let chosen = installed().find(|(name, ..)| Some(*name) == editor.as_deref()).or_else(|| installed().next());
     let (name, program, syntax) = chosen.ok_or_else(|| {
-        CommandError::new(format!("No editor was found. Put your editor's command on the PATH, or open {} yourself.", file.display()))
+        CommandError::new(format!(
+            "No editor was found. Put your editor's command on the PATH, or open {} yourself.",
+            file.display()
+        ))
     })?;
     let mut command = tokio::process::Command::new(program);
     command.args(arguments(syntax, &file, line.unwrap_or(1))).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
@@ -105,7 +113,8 @@ pub async fn open_url(url: Url) -> Result<(), CommandError> {
     if !matches!(url.scheme(), "http" | "https" | "mailto") {
         return Err(CommandError::new(format!("Weft opens only web and mail links, not {url}")));
     }
-    open::that_detached(url.as_str()).map_err(|_| CommandError::new(format!("No browser could be started. Open this address yourself: {url}")))
+    open::that_detached(url.as_str())
+        .map_err(|_| CommandError::new(format!("No browser could be started. Open this address yourself: {url}")))
 }
 
 #[tauri::command]

@@ -2,10 +2,10 @@
 
 use std::path::PathBuf;
 
+use parking_lot::Mutex;
 use serde::Serialize;
 use tauri::State;
 use tauri::ipc::Channel;
-use parking_lot::Mutex;
 
 #[derive(Serialize)]
 #[serde(tag = "kind", rename_all = "camelCase")]
