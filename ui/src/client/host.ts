@@ -6,9 +6,6 @@ export type CommandName = keyof Commands
 export type Args<Name extends CommandName> = Commands[Name]['args']
 export type Reply<Name extends CommandName> = Commands[Name]['reply']
 
-/** The topic of the `stale` push that the shell sends when pushes were lost. */
-export const EVERYTHING = '*'
-
 const listeners = new Set<(push: Push) => void>()
 let subscribed: Promise<void> | undefined
 
@@ -25,10 +22,19 @@ function deliver(pushes: Push[]): void {
   }
 }
 
+async function subscribe(): Promise<void> {
+  try {
+    await invoke('subscribe', { channel: new Channel(deliver) })
+  } catch (error) {
+    subscribed = undefined
+    throw error
+  }
+}
+
 /** Runs one of the host's commands. It rejects with a `CommandError`. */
 export async function call<Name extends CommandName>(name: Name, args: Args<Name>): Promise<Reply<Name>> {
   // Subscribing first means that no change can fall between an answer and the pushes that follow it.
-  await (subscribed ??= invoke('subscribe', { channel: new Channel(deliver) }))
+  await (subscribed ??= subscribe())
   return invoke('dispatch', { name, args: JSON.stringify(args, wellFormed) })
 }
 

@@ -1,6 +1,6 @@
 export { openFolder, openInEditor, openUrl, pickFile, pickFolder, pickSavePath } from './desktop'
 export { openNewSession, setDraft } from './drafts'
-export { type Args, call, EVERYTHING, onPush, type Reply, usePush } from './host'
+export { type Args, call, onPush, type Reply, usePush } from './host'
 export {
   closePanel,
   closeSettings,
@@ -13,4 +13,4 @@ export {
 } from './navigation'
 export { usePreferences } from './preferences'
 export { type EventOf, type EventType, useAction, useCommand, useLatestEvent } from './queries'
-export { imageUrls, textOf, useActiveSessions, useIsRunning, usePendingAsks } from './sessions'
+export { imageUrls, textOf, useActiveSessions, useIsRunning, useRecentSessions, useSession, useSettings, usePendingAsks } from './sessions'

@@ -9,7 +9,7 @@ import {
 } from '@tanstack/react-query'
 import { reportError } from '@/design/toasts'
 import type { CommandError, LogEvent, Push, SessionId } from '@/protocol'
-import { type Args, call, type CommandName, EVERYTHING, onPush, type Reply } from './host'
+import { type Args, call, type CommandName, onPush, type Reply } from './host'
 
 export type EventType = LogEvent['type']
 export type EventOf<Type extends EventType> = Extract<LogEvent, { type: Type }>
@@ -70,7 +70,7 @@ function isOutdated(query: Query, push: Exclude<Push, { kind: 'delta' }>): boole
   const { topics = [], events } = (query.meta ?? {}) as { topics?: string[]; events?: EventType[] }
   const session = (query.queryKey[1] as { session?: SessionId } | null | undefined)?.session
   if (push.kind === 'events') return session === push.session && push.events.some(event => events?.includes(event.type))
-  return (push.topic === EVERYTHING || topics.includes(push.topic)) && (!session || !push.session || session === push.session)
+  return topics.includes(push.topic) && (!session || !push.session || session === push.session)
 }
 
 /** An answer on its way may predate the change, so its query is asked once more when it arrives. */

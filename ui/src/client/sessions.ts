@@ -1,4 +1,5 @@
-import type { ActiveSession, Part, PendingAsk, SessionId } from '@/protocol'
+import type { UseQueryResult } from '@tanstack/react-query'
+import type { ActiveSession, CommandError, Part, PendingAsk, SessionId, SessionSummary, SettingsState } from '@/protocol'
 import { useCommand } from './queries'
 
 export function useActiveSessions(): ActiveSession[] {
@@ -19,4 +20,17 @@ export function textOf(parts: readonly Part[]): string {
 
 export function imageUrls(parts: readonly Part[]): string[] {
   return parts.flatMap(part => ('image' in part ? [`data:${part.image.mediaType};base64,${part.image.data}`] : []))
+}
+
+export function useSettings(): UseQueryResult<SettingsState, CommandError> {
+  return useCommand('settings.get', {}, { topic: 'settings' })
+}
+
+/** The sessions that the sidebar, the palette and the folder picker offer; older ones are found by search. */
+export function useRecentSessions(): UseQueryResult<SessionSummary[], CommandError> {
+  return useCommand('sessions.list', { archived: false, limit: 300 }, { topic: 'sessions' })
+}
+
+export function useSession(session: SessionId | null | undefined): UseQueryResult<SessionSummary, CommandError> {
+  return useCommand('session.get', { session: session ?? '' }, { topic: 'sessions', enabled: Boolean(session) })
 }

@@ -1,6 +1,7 @@
 import { Wrench } from 'lucide-react'
 import type { ReactNode } from 'react'
 import { imageUrls } from '@/client'
+import { useLive } from '@/client/live'
 import { Badge, CodeBlock, Contained, Dialog, Disclosure, type DisclosureProps, JsonBlock, showDialog } from '@/design'
 import { formatDuration } from '@/i18n'
 import type { Card, Part } from '@/protocol'
@@ -83,11 +84,12 @@ export function ToolCard({
   )
 }
 
-export function ToolFace(props: ToolFaceProps): ReactNode {
-  const Face = face<ToolFaceProps>('toolFaces', props.call.name) ?? GenericFace
+export function ToolFace({ session, call }: ToolFaceProps): ReactNode {
+  const Face = face<ToolFaceProps>('toolFaces', call.name) ?? GenericFace
+  const printed = useLive(session.id, live => (call.result ? undefined : live.output.get(call.id)))
   return (
     <Contained inline>
-      <Face {...props} />
+      <Face session={session} call={printed ? { ...call, text: printed } : call} />
     </Contained>
   )
 }

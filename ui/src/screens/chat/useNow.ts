@@ -1,0 +1,11 @@
+import { useEffect, useState } from 'react'
+
+/** The time, renewed each second for as long as the component is mounted. */
+export function useNow(): number {
+  const [now, setNow] = useState(Date.now)
+  useEffect(() => {
+    const timer = setInterval(() => setNow(Date.now()), 1000)
+    return () => clearInterval(timer)
+  }, [])
+  return now
+}

@@ -1,0 +1,36 @@
+import { catalog, plural } from '@/i18n'
+
+export const t = catalog(
+  {
+    read: 'Read',
+    write: 'Write',
+    edit: 'Edit',
+    glob: 'Find files',
+    grep: 'Search',
+    image: 'View image',
+    run: 'Run',
+    openInEditor: 'Open in editor',
+    exit: (code: number) => `Exit ${code}`,
+    timedOut: 'Timed out',
+    background: 'Background',
+    noOutput: 'No output',
+    lines: (count: number) => plural(count, 'line'),
+    openTranscript: 'Open transcript',
+  },
+  {
+    read: '读取',
+    write: '写入',
+    edit: '编辑',
+    glob: '查找文件',
+    grep: '搜索',
+    image: '查看图片',
+    run: '运行',
+    openInEditor: '在编辑器中打开',
+    exit: code => `退出码 ${code}`,
+    timedOut: '已超时',
+    background: '后台',
+    noOutput: '没有输出',
+    lines: count => `${count} 行`,
+    openTranscript: '打开对话记录',
+  },
+)
