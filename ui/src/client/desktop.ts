@@ -27,3 +27,7 @@ export function openFolder(path: string): Promise<void> {
 export function openInEditor(file: { workspace?: string | null; path: string; line?: number }): Promise<void> {
   return invoke('open_in_editor', { ...file, editor: usePreferences.getState().editor })
 }
+
+export function listEditors(): Promise<string[]> {
+  return invoke('list_editors')
+}

@@ -13,4 +13,13 @@ export {
 } from './navigation'
 export { usePreferences } from './preferences'
 export { type EventOf, type EventType, useAction, useCommand, useLatestEvent } from './queries'
-export { imageUrls, textOf, useActiveSessions, useIsRunning, useRecentSessions, useSession, useSettings, usePendingAsks } from './sessions'
+export {
+  imageUrls,
+  textOf,
+  useActiveSessions,
+  useIsRunning,
+  useRecentSessions,
+  useSession,
+  useSettings,
+  usePendingAsks,
+} from './sessions'

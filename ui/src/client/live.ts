@@ -31,7 +31,8 @@ function notify(): void {
 function append(live: Live, stream: Stream, text: string): void {
   if (stream.kind === 'call') live.call = text
   else if (stream.kind !== 'output') live[stream.kind] += text
-  else live.output.set(stream.call, ((live.output.get(stream.call) ?? '') + text).slice(-KEPT_OUTPUT).replace(/^\p{Surrogate}/u, ''))
+  else
+    live.output.set(stream.call, ((live.output.get(stream.call) ?? '') + text).slice(-KEPT_OUTPUT).replace(/^\p{Surrogate}/u, ''))
 }
 
 function settle(session: SessionId, event: LogEvent): void {
@@ -39,7 +40,8 @@ function settle(session: SessionId, event: LogEvent): void {
   if (!live) return
   if (event.type === 'turn/end') sessions.delete(session)
   else if (event.type === 'tool/result') live.output.delete(event.data.id)
-  else if (['assistant/message', 'request/retry', 'request/start'].includes(event.type)) Object.assign(live, { text: '', reasoning: '', call: '' })
+  else if (['assistant/message', 'request/retry', 'request/start'].includes(event.type))
+    Object.assign(live, { text: '', reasoning: '', call: '' })
 }
 
 onPush(push => {

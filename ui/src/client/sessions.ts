@@ -27,8 +27,10 @@ export function useSettings(): UseQueryResult<SettingsState, CommandError> {
 }
 
 /** The sessions that the sidebar, the palette and the folder picker offer; older ones are found by search. */
+export const RECENT_SESSIONS = { archived: false, limit: 300 }
+
 export function useRecentSessions(): UseQueryResult<SessionSummary[], CommandError> {
-  return useCommand('sessions.list', { archived: false, limit: 300 }, { topic: 'sessions' })
+  return useCommand('sessions.list', RECENT_SESSIONS, { topic: 'sessions' })
 }
 
 export function useSession(session: SessionId | null | undefined): UseQueryResult<SessionSummary, CommandError> {

@@ -18,7 +18,8 @@ function Conversation({ session, reveal }: SessionProps & { reveal?: Reveal }): 
   const running = useIsRunning(session.id)
   if (error) return <ErrorState title={t.notLoaded} error={error} onRetry={() => transcript.reload()} />
   if (!loaded) return <LoadingState />
-  if (rows.length === 0 && !hasEarlier && !running) return <EmptyState icon={MessageSquare} title={t.emptyTitle} description={t.emptyDescription} />
+  if (rows.length === 0 && !hasEarlier && !running)
+    return <EmptyState icon={MessageSquare} title={t.emptyTitle} description={t.emptyDescription} />
   return <RowList session={session} transcript={transcript} reveal={reveal} />
 }
 

@@ -1,5 +1,15 @@
 import { ChevronDown, ChevronUp, X } from 'lucide-react'
-import { type KeyboardEvent, type ReactNode, type RefObject, useDeferredValue, useEffect, useEffectEvent, useMemo, useRef, useState } from 'react'
+import {
+  type KeyboardEvent,
+  type ReactNode,
+  type RefObject,
+  useDeferredValue,
+  useEffect,
+  useEffectEvent,
+  useMemo,
+  useRef,
+  useState,
+} from 'react'
 import { create, useStore } from 'zustand'
 import { IconButton, isComposing, SearchInput } from '@/design'
 import { words } from '@/i18n'
@@ -23,7 +33,9 @@ function markMatches(root: HTMLElement, query: string): () => void {
     const texts = document.createTreeWalker(root, NodeFilter.SHOW_TEXT)
     for (let text = texts.nextNode(); text; text = texts.nextNode()) {
       for (const { index, 0: found } of (text.textContent ?? '').matchAll(pattern)) {
-        highlight.add(new StaticRange({ startContainer: text, startOffset: index, endContainer: text, endOffset: index + found.length }))
+        highlight.add(
+          new StaticRange({ startContainer: text, startOffset: index, endContainer: text, endOffset: index + found.length }),
+        )
       }
     }
     CSS.highlights.set('found', highlight)
@@ -69,7 +81,10 @@ export function FindBar({ transcript, scroller, onShow, onClose }: FindBarProps)
     input.current?.select()
   }, [opened])
   useEffect(() => goToLatest(), [query, hasEarlier])
-  useEffect(() => (query && scroller.current && 'highlights' in CSS ? markMatches(scroller.current, query) : undefined), [query, scroller])
+  useEffect(
+    () => (query && scroller.current && 'highlights' in CSS ? markMatches(scroller.current, query) : undefined),
+    [query, scroller],
+  )
 
   const close = (): void => {
     useFind.setState({ opened: 0 })
@@ -89,8 +104,22 @@ export function FindBar({ transcript, scroller, onShow, onClose }: FindBarProps)
       <span className="small muted numeric" role="status">
         {query && (matches.length > 0 ? `${position + 1} / ${matches.length}` : words.noMatches)}
       </span>
-      <IconButton size="small" icon={ChevronUp} label={t.previous} shortcut="Enter" disabled={matches.length === 0} onClick={() => go(position - 1)} />
-      <IconButton size="small" icon={ChevronDown} label={t.next} shortcut="Shift+Enter" disabled={matches.length === 0} onClick={() => go(position + 1)} />
+      <IconButton
+        size="small"
+        icon={ChevronUp}
+        label={t.previous}
+        shortcut="Enter"
+        disabled={matches.length === 0}
+        onClick={() => go(position - 1)}
+      />
+      <IconButton
+        size="small"
+        icon={ChevronDown}
+        label={t.next}
+        shortcut="Shift+Enter"
+        disabled={matches.length === 0}
+        onClick={() => go(position + 1)}
+      />
       <IconButton size="small" icon={X} label={words.close} onClick={close} />
     </div>
   )

@@ -7,7 +7,14 @@ import styles from './chat.module.css'
 import { sources, t } from './messages'
 
 function firstLine(text: string): string {
-  return /[^\n]+/.exec(text.slice(0, 400).replace(/<\/?[\w-]+[^>\n]*>|[*#`]/g, '').trim())?.[0] ?? ''
+  return (
+    /[^\n]+/.exec(
+      text
+        .slice(0, 400)
+        .replace(/<\/?[\w-]+[^>\n]*>|[*#`]/g, '')
+        .trim(),
+    )?.[0] ?? ''
+  )
 }
 
 export function UserMessage(props: MessageProps): ReactNode {
@@ -17,7 +24,11 @@ export function UserMessage(props: MessageProps): ReactNode {
     <div className={styles.user}>
       <div className={`stack ${styles.bubble}`}>
         <Images parts={content} />
-        {text && <div className="prewrap scroll" tabIndex={text.length > 400 || text.split('\n').length > 12 ? 0 : undefined}>{text}</div>}
+        {text && (
+          <div className="prewrap scroll" tabIndex={text.length > 400 || text.split('\n').length > 12 ? 0 : undefined}>
+            {text}
+          </div>
+        )}
       </div>
       <div className={styles.userActions}>
         <CopyButton text={text} />
@@ -30,7 +41,9 @@ export function UserMessage(props: MessageProps): ReactNode {
 export function Injected({ event }: { event: EventOf<'user/message'> }): ReactNode {
   const source = event.data.source ?? ''
   const text = textOf(event.data.content)
-  const title = Object.hasOwn(sources, source) ? sources[source as keyof typeof sources] : source.replace(/^./, first => first.toUpperCase())
+  const title = Object.hasOwn(sources, source)
+    ? sources[source as keyof typeof sources]
+    : source.replace(/^./, first => first.toUpperCase())
   return (
     <Disclosure id={String(event.seq)} icon={Import} title={<span className="muted">{title}</span>} summary={firstLine(text)}>
       <CodeBlock code={text} wrap />
@@ -42,7 +55,13 @@ export function Injected({ event }: { event: EventOf<'user/message'> }): ReactNo
 export function Reasoning({ id, text, busy }: { id?: string; text: string; busy?: boolean }): ReactNode {
   const summary = busy ? text.slice(-400).trimEnd().split('\n').at(-1) : firstLine(text)
   return (
-    <Disclosure id={id} icon={Brain} busy={busy} title={<span className="muted">{busy ? t.thinking : t.thought}</span>} summary={summary}>
+    <Disclosure
+      id={id}
+      icon={Brain}
+      busy={busy}
+      title={<span className="muted">{busy ? t.thinking : t.thought}</span>}
+      summary={summary}
+    >
       <div className="muted">
         <Markdown text={text} />
       </div>

@@ -37,7 +37,12 @@ export function RowList({ session, transcript, reveal }: SessionProps & { transc
     setFollowing(false)
     setMarked({ key: row.key })
   }
-  const scrollToMarked = useEffectEvent(() => list.current?.scrollToIndex(rows.findIndex(row => row.key === marked?.key), { align: 'start', offset: -80 }))
+  const scrollToMarked = useEffectEvent(() =>
+    list.current?.scrollToIndex(
+      rows.findIndex(row => row.key === marked?.key),
+      { align: 'start', offset: -80 },
+    ),
+  )
   useEffect(() => void (marked && scrollToMarked()), [marked])
 
   const showSeq = useEffectEvent((seq: number) => show(transcript.store.getState().rows[transcript.rowOf(seq)]))
@@ -68,7 +73,15 @@ export function RowList({ session, transcript, reveal }: SessionProps & { transc
       <DisclosureMemory value={opened}>
         <div ref={scroller} className={styles.scroller} role="region" aria-label={t.conversation} tabIndex={0}>
           <div className={styles.content}>
-            <Virtualizer ref={list} scrollRef={scroller} data={rows} shift={prepended} startMargin={16} bufferSize={400} onScroll={loadIfNearTop}>
+            <Virtualizer
+              ref={list}
+              scrollRef={scroller}
+              data={rows}
+              shift={prepended}
+              startMargin={16}
+              bufferSize={400}
+              onScroll={loadIfNearTop}
+            >
               {row => (
                 <div key={row.key} className={styles.row} data-marked={row.key === marked?.key || undefined}>
                   <Contained key={String(row.key === marked?.key)} inline>
@@ -79,13 +92,25 @@ export function RowList({ session, transcript, reveal }: SessionProps & { transc
             </Virtualizer>
             {running && (
               <div className={styles.row}>
-                <LiveReply session={session} since={last?.kind === 'end' ? undefined : turnStarted} quiet={rows.slice(-1).some(explainsItself)} />
+                <LiveReply
+                  session={session}
+                  since={last?.kind === 'end' ? undefined : turnStarted}
+                  quiet={rows.slice(-1).some(explainsItself)}
+                />
               </div>
             )}
           </div>
         </div>
       </DisclosureMemory>
-      {!following && <IconButton variant="default" className={styles.toLatest} icon={ArrowDown} label={t.toLatest} onClick={() => setFollowing(true)} />}
+      {!following && (
+        <IconButton
+          variant="default"
+          className={styles.toLatest}
+          icon={ArrowDown}
+          label={t.toLatest}
+          onClick={() => setFollowing(true)}
+        />
+      )}
     </div>
   )
 }

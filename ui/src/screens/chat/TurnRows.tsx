@@ -52,7 +52,10 @@ function Cures({ session, failure }: SessionProps & { failure: Failure }): React
         </Button>
       )}
       {failure.kind === 'overflow' && (
-        <Button size="small" onClick={() => send.mutate({ session: session.id, content: [{ text: '/compact' }], delivery: 'queue' })}>
+        <Button
+          size="small"
+          onClick={() => send.mutate({ session: session.id, content: [{ text: '/compact' }], delivery: 'queue' })}
+        >
           {t.compact}
         </Button>
       )}
@@ -64,7 +67,11 @@ function Cures({ session, failure }: SessionProps & { failure: Failure }): React
 }
 
 /** `resumable` when this is the last turn and nothing runs. */
-export function TurnEnd({ session, row, resumable }: SessionProps & { row: Extract<Row, { kind: 'end' }>; resumable: boolean }): ReactNode {
+export function TurnEnd({
+  session,
+  row,
+  resumable,
+}: SessionProps & { row: Extract<Row, { kind: 'end' }>; resumable: boolean }): ReactNode {
   const { event, start, totals } = row
   const retry = useAction('session.retry')
   const end = event.data
@@ -93,7 +100,9 @@ export function TurnEnd({ session, row, resumable }: SessionProps & { row: Extra
       <div className="row">
         <div className={styles.turnActions}>
           {totals.reply && <CopyButton text={totals.reply} label={t.copyReply} />}
-          {start && <Parts of={slot('turnActions')} props={{ session, turn: start.data.turn, firstSeq: start.seq, lastSeq: event.seq }} />}
+          {start && (
+            <Parts of={slot('turnActions')} props={{ session, turn: start.data.turn, firstSeq: start.seq, lastSeq: event.seq }} />
+          )}
         </div>
         <span className="small muted truncate">{facts.filter(Boolean).join(' · ')}</span>
         {halted && resumable && (
@@ -122,7 +131,11 @@ export function LiveReply({ session, since, quiet }: SessionProps & { since?: Mi
       {reasoning && <Reasoning text={reasoning} busy={!text && !call} />}
       {text && <Reply text={shownText} />}
       {(call || !(quiet || text || reasoning)) && (
-        <Disclosure busy title={<span className="muted">{call ? t.preparing(call) : t.working}</span>} summary={since && <Elapsed since={since} />} />
+        <Disclosure
+          busy
+          title={<span className="muted">{call ? t.preparing(call) : t.working}</span>}
+          summary={since && <Elapsed since={since} />}
+        />
       )}
     </>
   )

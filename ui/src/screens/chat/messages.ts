@@ -13,7 +13,8 @@ export const t = catalog(
     working: 'Working',
     preparing: (tool: string) => `Preparing ${tool}`,
     cutOff: 'The reply reached the model’s output limit. Ask it to go on, or raise the limit in the provider’s settings.',
-    retrying: (attempt: number, of: number, seconds: number) => `Retry ${attempt} of ${of}${seconds > 0 ? ` in ${seconds}s` : ''}`,
+    retrying: (attempt: number, of: number, seconds: number) =>
+      `Retry ${attempt} of ${of}${seconds > 0 ? ` in ${seconds}s` : ''}`,
     retried: (attempts: number) => `Retried ${plural(attempts, 'time')}`,
     stopped: 'Stopped',
     interrupted: 'Weft closed during this turn',

@@ -40,7 +40,9 @@ function newCall(id: string, name: string, seq: Seq, args: unknown): CallView {
 function withCall(call: CallView, path: number[], change: (call: CallView) => CallView): CallView {
   const [next, ...rest] = path
   const child = next === undefined ? undefined : call.children[next]
-  return child && next !== undefined ? { ...call, children: call.children.with(next, withCall(child, rest, change)) } : change(call)
+  return child && next !== undefined
+    ? { ...call, children: call.children.with(next, withCall(child, rest, change)) }
+    : change(call)
 }
 
 /** Folds a log into the chat's rows. A row that an event does not change stays the same object, and so is not drawn again. */
@@ -74,7 +76,11 @@ export class RowBuilder {
         this.rows.push({ ...place, kind: 'end', event, start: this.start, totals: this.totals })
         return
       case 'user/message':
-        this.rows.push(event.data.source ? { ...place, kind: 'injected', event } : { ...place, kind: 'user', event, turn: this.start?.data.turn ?? 1 })
+        this.rows.push(
+          event.data.source
+            ? { ...place, kind: 'injected', event }
+            : { ...place, kind: 'user', event, turn: this.start?.data.turn ?? 1 },
+        )
         return
       case 'assistant/message':
         return this.addReply(event)
@@ -93,9 +99,17 @@ export class RowBuilder {
       }
       case 'ask/opened':
         this.askingCalls.set(event.data.id, event.data.call)
-        return this.change(event.data.call, call => ({ ...call, status: 'waiting', asked: { id: event.data.id, ask: event.data.ask } }))
+        return this.change(event.data.call, call => ({
+          ...call,
+          status: 'waiting',
+          asked: { id: event.data.id, ask: event.data.ask },
+        }))
       case 'ask/answered':
-        return this.change(this.askingCalls.get(event.data.id), call => ({ ...call, status: 'running', asked: call.asked && { ...call.asked, answer: event.data.answer } }))
+        return this.change(this.askingCalls.get(event.data.id), call => ({
+          ...call,
+          status: 'running',
+          asked: call.asked && { ...call.asked, answer: event.data.answer },
+        }))
       default:
         if (this.hasFace(event.type)) this.rows.push({ ...place, kind: 'event', event })
     }
@@ -103,7 +117,13 @@ export class RowBuilder {
 
   private addReply({ seq, data }: EventOf<'assistant/message'>): void {
     const { output, cost, reply, whole } = this.totals
-    this.totals = { whole, output: output + (data.usage?.output ?? 0), cost: cost + (data.usage?.cost ?? 0), model: data.model, reply: data.text || reply }
+    this.totals = {
+      whole,
+      output: output + (data.usage?.output ?? 0),
+      cost: cost + (data.usage?.cost ?? 0),
+      model: data.model,
+      reply: data.text || reply,
+    }
     const cutOff = data.finish === 'length'
     if (data.reasoning?.trim()) this.rows.push({ key: `${seq} reasoning`, seq, kind: 'reasoning', text: data.reasoning })
     if (data.text.trim() || cutOff) this.rows.push({ key: String(seq), seq, kind: 'reply', text: data.text, cutOff })
@@ -142,8 +162,15 @@ export function rowOf(rows: readonly Row[], events: readonly LogEvent[], seq: Se
   const isCall = event?.type === 'tool/call' || event?.type === 'tool/result'
   const id = isCall ? event.data.id : event?.type === 'ask/opened' ? event.data.call : undefined
   const holds = (call: CallView): boolean => call.id === id || call.children.some(holds)
-  const own = id ? rows.findLastIndex(row => row.seq <= seq && row.kind === 'call' && holds(row.call)) : rows.findIndex(row => row.key === String(seq))
-  return own >= 0 ? own : Math.max(0, rows.findLastIndex(row => row.seq <= seq))
+  const own = id
+    ? rows.findLastIndex(row => row.seq <= seq && row.kind === 'call' && holds(row.call))
+    : rows.findIndex(row => row.key === String(seq))
+  return own >= 0
+    ? own
+    : Math.max(
+        0,
+        rows.findLastIndex(row => row.seq <= seq),
+      )
 }
 
 function callText(call: CallView): string {

@@ -42,7 +42,8 @@ export function useFollowEnd(scroller: RefObject<HTMLElement | null>): [boolean,
     box.addEventListener('pointerdown', () => (dragging = true), options)
     window.addEventListener('pointerup', () => (dragging = false), options)
     // What the user opens should stay under the pointer.
-    const opens = (event: Event): boolean => event.target instanceof Element && event.target.closest('.disclosure-toggle[aria-expanded=false]') !== null
+    const opens = (event: Event): boolean =>
+      event.target instanceof Element && event.target.closest('.disclosure-toggle[aria-expanded=false]') !== null
     box.addEventListener('click', event => opens(event) && leave(), { ...options, capture: true })
     return () => {
       resized.disconnect()

@@ -28,7 +28,11 @@ export function BashFace(props: ToolFaceProps): ReactNode {
       showsFailure
     >
       {(command.length > 60 || command.includes('\n')) && <CodeBlock code={command} language="bash" maxHeight={200} wrap />}
-      {call.text ? <CodeBlock code={plain(call.text)} maxHeight={260} wrap follow /> : call.result && <p className="muted">{t.noOutput}</p>}
+      {call.text ? (
+        <CodeBlock code={plain(call.text)} maxHeight={260} wrap follow />
+      ) : (
+        call.result && <p className="muted">{t.noOutput}</p>
+      )}
     </ToolCard>
   )
 }

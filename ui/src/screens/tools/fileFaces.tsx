@@ -14,7 +14,14 @@ function pathOf(call: CallView): string {
 function FileCard({ line, ...props }: Parameters<typeof ToolCard>[0] & { line?: number }): ReactNode {
   const { workspace } = props.session
   const path = pathOf(props.call)
-  const open = <IconButton size="small" icon={SquareArrowOutUpRight} label={t.openInEditor} onClick={() => openInEditor({ workspace, path, line }).catch(reportError)} />
+  const open = (
+    <IconButton
+      size="small"
+      icon={SquareArrowOutUpRight}
+      label={t.openInEditor}
+      onClick={() => openInEditor({ workspace, path, line }).catch(reportError)}
+    />
+  )
   return <ToolCard summary={relativeTo(workspace, path)} actions={path && open} {...props} />
 }
 
@@ -25,7 +32,9 @@ export function ReadFace(props: ToolFaceProps): ReactNode {
   const code = firstLine ? numbered.map(line => line[2]).join('\n') : call.text
   return (
     <FileCard {...props} icon={FileText} title={t.read} line={firstLine} detail={firstLine && t.lines(numbered.length)}>
-      {call.status === 'done' && <CodeBlock code={code} language={firstLine ? languageOf(pathOf(call)) : undefined} firstLine={firstLine} />}
+      {call.status === 'done' && (
+        <CodeBlock code={code} language={firstLine ? languageOf(pathOf(call)) : undefined} firstLine={firstLine} />
+      )}
     </FileCard>
   )
 }
@@ -35,7 +44,8 @@ export function ChangeFace(props: ToolFaceProps): ReactNode {
   const creates = call.name === 'write' || call.args.command === 'create'
   const file = call.result?.card?.kind === 'diff' ? call.result.card.files[0] : undefined
   // After its first line, the result holds whatever was found out about the change, such as new diagnostics.
-  const findings = call.status === 'done' && call.name !== 'str_replace_editor' ? call.text.split('\n').slice(1).join('\n').trim() : ''
+  const findings =
+    call.status === 'done' && call.name !== 'str_replace_editor' ? call.text.split('\n').slice(1).join('\n').trim() : ''
   return (
     <FileCard
       {...props}

@@ -4,6 +4,16 @@ import { ChildCard, CodeCard, DiffCard, ExitCard } from './cards'
 import { ChangeFace, EditorFace, GlobFace, GrepFace, ImageFace, ReadFace } from './fileFaces'
 
 export default {
-  toolFaces: { bash: BashFace, pwsh: BashFace, read: ReadFace, write: ChangeFace, edit: ChangeFace, str_replace_editor: EditorFace, glob: GlobFace, grep: GrepFace, read_image: ImageFace },
+  toolFaces: {
+    bash: BashFace,
+    pwsh: BashFace,
+    read: ReadFace,
+    write: ChangeFace,
+    edit: ChangeFace,
+    str_replace_editor: EditorFace,
+    glob: GlobFace,
+    grep: GrepFace,
+    read_image: ImageFace,
+  },
   cardFaces: { diff: DiffCard, code: CodeCard, exit: ExitCard, child: ChildCard },
 } satisfies Slots

@@ -1,0 +1,57 @@
+import { useCommand } from '@/client'
+import type { Target } from '@/protocol'
+
+export interface Trigger {
+  sign: '/' | '@'
+  query: string
+  /** Where the sign is in the text. */
+  start: number
+}
+
+export interface Suggestion {
+  label: string
+  /** The code points of `label` that matched. */
+  matched?: number[]
+  detail?: string
+  /** What replaces the sign and the query. */
+  insert: string
+}
+
+/** A slash counts only at the start of the message, and an at sign only where it is not part of an address. */
+export function triggerAt(text: string, caret: number): Trigger | null {
+  const before = text.slice(Math.max(0, caret - 300), caret)
+  if (caret <= 300 && /^\/[^\s/]*$/.test(before)) return { sign: '/', query: before.slice(1), start: 0 }
+  const query = /(?:^|[^\w.@/+-])@([^\s@"]*)$/.exec(before)?.[1]
+  return query === undefined ? null : { sign: '@', query, start: caret - query.length - 1 }
+}
+
+export function mention(path: string): string {
+  if (/\s/.test(path)) return `@"${path}" `
+  return `@${path} `
+}
+
+export function useSuggestions(trigger: Trigger | null, target: Target | null, workspace: string | null): Suggestion[] {
+  const query = trigger?.query ?? ''
+  const commands = useCommand(
+    'session.slashCommands',
+    { target: target ?? { session: '' } },
+    { enabled: trigger?.sign === '/' && target !== null },
+  )
+  const files = useCommand(
+    'files.find',
+    { workspace: workspace ?? '', query, limit: 30 },
+    { enabled: trigger?.sign === '@' && workspace !== null, keepPrevious: true },
+  )
+  if (trigger?.sign === '@')
+    return files.data?.map(({ path, matched }) => ({ label: path, matched, insert: mention(path) })) ?? []
+  if (!trigger) return []
+  const place = (name: string): number => name.toLowerCase().indexOf(query.toLowerCase())
+  return (commands.data ?? [])
+    .filter(({ name }) => place(name) >= 0)
+    .sort((a, b) => place(a.name) - place(b.name) || (query ? a.name.length - b.name.length : 0))
+    .map(({ name, hint, description }) => ({
+      label: hint ? `/${name} ${hint}` : `/${name}`,
+      detail: description,
+      insert: `/${name} `,
+    }))
+}
