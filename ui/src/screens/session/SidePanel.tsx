@@ -40,7 +40,7 @@ export function SidePanel({ session }: SessionProps): ReactNode {
   const panel = slot('sidePanels').find(({ id }) => id === open?.id)
   if (!panel) return null
   const resize = (by: number): void =>
-    usePreferences.setState({ panelWidth: Math.max(300, (frame.current?.offsetWidth ?? width) + by) })
+    void usePreferences.setState({ panelWidth: Math.max(300, (frame.current?.offsetWidth ?? width) + by) })
   return (
     <section ref={frame} className={`pane ${styles.panel}`} style={{ width }} aria-label={panel.title()}>
       <div

@@ -1,5 +1,5 @@
 import { useEffect, useState } from 'react'
-import { call, EVERYTHING, onPush } from '@/client'
+import { call, onPush } from '@/client'
 import type { SessionId, TraceRow } from '@/protocol'
 
 /** Between two reads of a session that is running. */

@@ -1,0 +1,46 @@
+.PHONY: run test build package bench ui lint system-packages test-packages
+.NOTPARALLEL:
+
+## Builds the app and opens its window.
+run: build
+	target/release/weft-desktop
+
+## Leaves target/release/weft and target/release/weft-desktop.
+build: system-packages ui
+	cargo build --release --workspace --bin weft --bin weft-desktop
+
+## Every check and every test, those of the real window included.
+test: test-packages lint
+	npm run --silent test
+	cargo build --workspace --bins
+	cargo it
+
+lint: system-packages ui
+	cargo fmt --all --check
+	npm run --silent lint
+	npm run --silent types
+	cargo lint
+
+## Generates the protocol's types and builds ui/dist, which a debug weft-desktop reads from disk.
+ui: system-packages node_modules/.package-lock.json
+	cargo bin weft-typescript
+	target/debug/weft-typescript > ui/src/protocol.ts
+	npm run --silent build
+
+## Leaves an installer under target/release/bundle.
+package: build
+	packaging/bundle release
+
+bench: test-packages build
+	cargo build --release --workspace --bins
+	for bench in $(basename $(notdir $(wildcard tests/src/bin/bench-*))); do target/release/$$bench || exit; done
+
+system-packages:
+	@packaging/prerequisites build
+
+test-packages:
+	@packaging/prerequisites test
+
+# A link belongs to another checkout, which keeps it current.
+node_modules/.package-lock.json: package-lock.json
+	@test -L node_modules || npm ci
