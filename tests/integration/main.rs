@@ -1,3 +1,4 @@
 mod architecture;
 mod host;
 mod kernel;
+mod window;

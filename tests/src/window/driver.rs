@@ -51,7 +51,10 @@ impl Driver {
 
     /// Runs the body of an async function, in which the helpers of `page.js` are in scope.
     pub async fn eval(&self, body: &str, arguments: Value) -> Result<Value, String> {
-        let script = format!("const args = arguments; {}\nreturn (async () => {{ {body} }})()", include_str!("page.js").replace("export ", ""));
+        let script = format!(
+            "const args = arguments; {}\nreturn (async () => {{ {body} }})()",
+            include_str!("page.js").replace("export ", "")
+        );
         self.post("execute/sync", json!({ "script": script, "args": arguments })).await
     }
 

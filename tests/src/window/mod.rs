@@ -49,7 +49,10 @@ pub fn desktop_binary() -> PathBuf {
         let own = std::env::current_exe().unwrap();
         own.ancestors().skip(1).take(2).map(|folder| folder.join("weft-desktop")).find(|binary| binary.is_file())
     };
-    std::env::var_os("WEFT_DESKTOP_BIN").map(PathBuf::from).or_else(beside).expect("build it first: `make ui && cargo bin weft-desktop`")
+    std::env::var_os("WEFT_DESKTOP_BIN")
+        .map(PathBuf::from)
+        .or_else(beside)
+        .expect("build it first: `make ui && cargo bin weft-desktop`")
 }
 
 pub struct Window {
@@ -187,7 +190,9 @@ impl Window {
 
     /// Finds a window by its title and, as there is no window manager to do so, focuses it.
     async fn native_window(&self, title: &str) -> String {
-        let search = async || self.desktop.output("xdotool", &["search", "--onlyvisible", "--name", title]).lines().last().map(String::from);
+        let search = async || {
+            self.desktop.output("xdotool", &["search", "--onlyvisible", "--name", title]).lines().last().map(String::from)
+        };
         let id = patiently(search).await.unwrap_or_else(|| panic!("no window is titled {title}"));
         self.desktop.output("xdotool", &["windowfocus", "--sync", &id]);
         id
@@ -196,7 +201,8 @@ impl Window {
     /// The size includes the menu bar.
     pub async fn resize(&self, width: u32, height: u32) {
         let id = self.native_window("^Weft$").await;
-        self.desktop.output("xdotool", &["windowmove", &id, "0", "0", "windowsize", &id, &width.to_string(), &height.to_string()]);
+        self.desktop
+            .output("xdotool", &["windowmove", &id, "0", "0", "windowsize", &id, &width.to_string(), &height.to_string()]);
         self.until(&format!("Math.abs(innerWidth * devicePixelRatio - {width}) < 2")).await;
     }
 
@@ -232,7 +238,8 @@ impl Window {
         let mut findings = Vec::new();
         for theme in ["dark", "light"] {
             self.set_theme(theme).await;
-            findings.extend(self.eval("return audit()").await.as_array().unwrap().iter().map(|found| format!("{theme}: {found}")));
+            findings
+                .extend(self.eval("return audit()").await.as_array().unwrap().iter().map(|found| format!("{theme}: {found}")));
         }
         assert!(findings.is_empty(), "axe's findings on {name}:\n{}", findings.join("\n"));
     }

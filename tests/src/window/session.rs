@@ -22,7 +22,10 @@ pub struct Daemon(pub Child);
 impl Daemon {
     pub fn start(command: &mut Command) -> Self {
         let started = command.process_group(0).spawn();
-        Self(started.unwrap_or_else(|error| panic!("{:?} did not start (`make test` installs it): {error}", command.get_program())))
+        Self(
+            started
+                .unwrap_or_else(|error| panic!("{:?} did not start (`make test` installs it): {error}", command.get_program())),
+        )
     }
 
     fn first_line(&mut self) -> String {
@@ -60,7 +63,8 @@ impl DesktopSession {
         session.set("NO_AT_BRIDGE", "1");
         session.set("LANG", "C.UTF-8");
 
-        let display = session.announce("Xvfb", &["-displayfd", "1", "-screen", "0", "1600x1000x24", "-nolisten", "tcp", "-noreset"]);
+        let display =
+            session.announce("Xvfb", &["-displayfd", "1", "-screen", "0", "1600x1000x24", "-nolisten", "tcp", "-noreset"]);
         session.set("DISPLAY", format!(":{display}"));
         let config = root.join("bus.conf");
         std::fs::write(&config, BUS_CONFIG.replace("SOCKET", root.join("run/bus").to_str().unwrap())).unwrap();
@@ -102,7 +106,13 @@ impl DesktopSession {
         let mut keyring = Daemon::start(command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()));
         keyring.0.stdin.take().unwrap().write_all(b"test").unwrap();
         self.daemons.push(keyring);
-        let question = ["--print-reply", "--dest=org.freedesktop.DBus", "/", "org.freedesktop.DBus.NameHasOwner", "string:org.freedesktop.secrets"];
+        let question = [
+            "--print-reply",
+            "--dest=org.freedesktop.DBus",
+            "/",
+            "org.freedesktop.DBus.NameHasOwner",
+            "string:org.freedesktop.secrets",
+        ];
         let ready = patiently(async || self.output("dbus-send", &question).contains("true").then_some(())).await;
         ready.expect("the keyring never joined the bus");
     }

@@ -36,7 +36,7 @@ export function useTrace(session: SessionId): Trace {
     const unsubscribe = onPush(push => {
       if (push.kind === 'events' && push.session === session) refresh()
       const rewritten =
-        push.kind === 'stale' && (push.topic === EVERYTHING || (push.topic === 'transcript' && push.session === session))
+        push.kind === 'stale' && push.topic === 'transcript' && push.session === session
       if (rewritten) setAttempt(count => count + 1)
     })
     refresh()
