@@ -13,6 +13,15 @@ function opening(open: () => Promise<void>): (event: MouseEvent) => void {
   }
 }
 
+function decoded(path: string): string {
+  try {
+    return decodeURIComponent(path)
+  } catch {
+    // Its percent sign is part of the name.
+    return path
+  }
+}
+
 /** A web address opens in the browser and a path in the editor; anything else is only text. */
 export function Link({ href, children }: { href: string; children: ReactNode }): ReactNode {
   if (/^(https?:\/\/|mailto:)/i.test(href)) {
@@ -22,10 +31,10 @@ export function Link({ href, children }: { href: string; children: ReactNode }):
       </a>
     )
   }
-  const [, path, line] = /^(?!\/\/)([^:#?]+)(?:(?::|#L)(\d+).*)?$/.exec(href) ?? []
+  const [, path, line] = /^(?!\/\/)([^:#?]+)(?:(?::|#L)(\d+)[-:L\d]*|#.*)?$/.exec(href) ?? []
   if (!path) return children
   return (
-    <PathLink path={path.replace(/(%[0-9a-f]{2})+/gi, decodeURIComponent)} line={line ? Number(line) : undefined}>
+    <PathLink path={decoded(path)} line={line ? Number(line) : undefined}>
       {children}
     </PathLink>
   )

@@ -25,6 +25,8 @@ const components: Components = {
     return <CodeBlock code={text} language={/language-(\S+)/.exec(String(code.properties.className))?.[1]} maxHeight="none" />
   },
 }
+// `Link` decides what may be opened; the default would also drop `main.rs:12`.
+const asWritten = (url: string): string => url
 const plugins = [remarkGfm]
 
 /** The parser's time grows faster than its input on some texts, so a block past this many characters shows as plain text. */
@@ -34,7 +36,7 @@ const Block = memo(function Block({ text }: { text: string }): ReactNode {
   const tooDeep = /^[ \t]*(?:(?:>|[-*+] |\d+\. )[ \t]?){40}/m.test(text)
   if (tooDeep || (text.length > LONGEST_PARSED && !text.startsWith('```'))) return <p className="prewrap">{text}</p>
   return (
-    <ReactMarkdown remarkPlugins={plugins} components={components}>
+    <ReactMarkdown remarkPlugins={plugins} components={components} urlTransform={asWritten}>
       {text}
     </ReactMarkdown>
   )

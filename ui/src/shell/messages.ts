@@ -82,7 +82,7 @@ export const t = catalog(
     newLine: '换行',
     sendOtherWay: '改为引导而非排队，或相反',
     quit: '退出',
-    quitTitle: '代理仍在工作，要退出吗？',
+    quitTitle: '智能体仍在工作，要退出吗？',
     quitDescription: count => `退出会停止 ${count} 个运行中的会话及其启动的命令。对话已保存，之后可以继续。`,
     fileMenu: '文件',
     editMenu: '编辑',

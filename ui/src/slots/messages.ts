@@ -15,6 +15,6 @@ export const t = catalog(
     approved: '已批准',
     waiting: '等待你的答复',
     image: '附带的图片',
-    fromSubagent: '来自子代理',
+    fromSubagent: '来自子智能体',
   },
 )

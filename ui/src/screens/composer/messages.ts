@@ -77,7 +77,7 @@ export const t = catalog(
     workspaceWriteHint: '可写入此文件夹；联网及其他操作会先询问',
     fullAccess: '完全访问',
     fullAccessHint: '没有沙箱：你能做的事它都能做，且不会询问',
-    subagent: '这是子代理的对话记录。',
+    subagent: '这是子智能体的对话记录。',
     toParent: '前往上级会话',
     moreAsks: count => `另有 ${count} 项在等待`,
   },

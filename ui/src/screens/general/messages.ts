@@ -42,7 +42,7 @@ export const t = catalog(
     preset: '默认预设',
     permission: '默认权限',
     behaviour: '行为',
-    whileBusy: '代理工作时按 Enter',
+    whileBusy: '智能体工作时按 Enter',
     whileBusyHint: keys => `${keys} 执行另一种操作。`,
     queue: '排队到下一轮',
     steer: '引导当前这一轮',

@@ -35,7 +35,7 @@ export const t = catalog(
     parent: '返回上级会话',
     showFolder: '显示文件夹',
     copyId: '复制会话 ID',
-    waiting: '代理正在等待你的答复。',
+    waiting: '智能体正在等待你的答复。',
     answer: '去答复',
     resizePanel: '调整面板宽度',
   },

@@ -1,0 +1,67 @@
+import { renderToStaticMarkup } from 'react-dom/server'
+import { Tooltip } from 'radix-ui'
+import { expect, test } from 'vitest'
+import { linesOfPatch, patchBetween } from '@/design/diffLines'
+import { markdownBlocks } from '@/design/markdownBlocks'
+import MarkdownBody from '@/design/MarkdownBody'
+import { triggerAt } from '@/screens/composer/suggestions'
+
+const html = text =>
+  renderToStaticMarkup(
+    <Tooltip.Provider>
+      <MarkdownBody text={text} />
+    </Tooltip.Provider>,
+  )
+
+test.each([
+  ['paragraphs', 'a\n\nb', ['a\n\n', 'b']],
+  ['a fence with blank lines', '```\na\n\nb\n```\n\nc', ['```\na\n\nb\n```\n\n', 'c']],
+  ['a fence inside a longer one', '````\n```\n\na\n````', ['````\n```\n\na\n````']],
+  ['a loose list', '1. a\n\n   more\n\n2. b', ['1. a\n\n   more\n\n2. b']],
+  ['Windows line endings', 'a\r\n\r\nb', ['a\r\n\r\n', 'b']],
+])('Markdown is cut only between blocks: %s', (_name, text, blocks) => expect(markdownBlocks(text)).toEqual(blocks))
+
+test.each([
+  '<script>alert(1)</script>',
+  '<img src=x onerror=alert(1)>',
+  '![](https://example.invalid/a.png)',
+  '[a](javascript:alert(1))',
+  '[a](data:text/html,x)',
+  '[a](file:///etc/passwd)',
+  '[a](//example.invalid)',
+])('%s makes no element that runs or loads anything', text => expect(html(text)).not.toMatch(/<(script|img|a)\b/))
+
+test('a link to a file and line opens in the editor', () => {
+  expect(html('[a](src/%E8%AF%B4.rs#L3) [b](main.rs:12) [c](100%FF.md)').match(/title="[^"]*"/g)).toEqual([
+    'title="src/说.rs"',
+    'title="main.rs"',
+    'title="100%FF.md"',
+  ])
+})
+
+test.each(['>'.repeat(5000), '*a'.repeat(50_000)])('text that would stall the parser is shown plain', text => {
+  expect(html(text)).toMatch(/^<p class="prewrap">/)
+})
+
+test('a diff numbers its lines and counts what it skips', () => {
+  const before = Array.from({ length: 30 }, (_, index) => `${index + 1}\n`).join('')
+  const lines = linesOfPatch(patchBetween(before, before.replace('2\n', '-- two\n').replace('25\n', '')))
+  expect(lines.filter(line => line.sign !== ' ')).toEqual([
+    { sign: '-', number: 2, text: '2' },
+    { sign: '+', number: 2, text: '-- two' },
+    { sign: 'gap', skipped: 16 },
+    { sign: '-', number: 25, text: '25' },
+  ])
+})
+
+test.each([
+  ['/com', '/com'],
+  ['/usr/bin', undefined],
+  ['see /com', undefined],
+  ['see @src/ma', '@src/ma'],
+  ['请看@说明', '@说明'],
+  ['me@example.com', undefined],
+])('%s suggests for %s', (text, expected) => {
+  const trigger = triggerAt(text, text.length)
+  expect(trigger ? trigger.sign + trigger.query : undefined).toBe(expected)
+})
