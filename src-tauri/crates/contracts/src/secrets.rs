@@ -13,11 +13,23 @@ pub trait Secrets: Send + Sync {
     /// Stores in the OS keyring or, with `None`, removes.
     async fn set(&self, name: &str, value: Option<&str>) -> Result<(), SecretError>;
 
+    /// Keeps a secret in memory until the process ends, for a machine with no keyring.
+    fn keep_for_run(&self, name: &str, value: &str);
+
+    /// The names that start with `prefix`, and where each is kept. It does not open the keyring, so it never prompts.
+    fn list(&self, prefix: &str) -> Vec<(String, Kept)>;
+
     /// Replaces every secret that this process knows. Cheap when the text has none.
     fn redact(&self, text: &mut String);
 
     /// Whether a child process must not inherit this variable: it is named as a key in the settings, or holds a known key.
     fn hides_variable(&self, name: &str, value: &str) -> bool;
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Kept {
+    InKeyring,
+    ForRun,
 }
 
 #[derive(Debug, Clone, thiserror::Error)]

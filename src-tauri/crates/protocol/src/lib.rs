@@ -32,6 +32,7 @@ pub fn typescript() -> String {
     files::declare(&mut all);
     presets::declare(&mut all);
     runtime::declare(&mut all);
+    provider::declare(&mut all);
     session::declare(&mut all);
     settings::declare(&mut all);
     trajectory::declare(&mut all);

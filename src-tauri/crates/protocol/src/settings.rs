@@ -9,7 +9,7 @@ use serde_json::Value;
 use ts_rs::TS;
 
 use crate::permission::Permission;
-use crate::provider::Provider;
+use crate::provider::{Provider, ProxySettings};
 
 commands! {
     "settings.get": GetSettings => SettingsState,
@@ -24,6 +24,7 @@ pub struct Settings {
     pub default_preset: Option<String>,
     pub default_permission: Option<Permission>,
     pub providers: BTreeMap<String, Provider>,
+    pub proxy: ProxySettings,
 }
 
 /// Goes stale with the topic `settings`.
