@@ -100,15 +100,16 @@ impl Rules {
         let git_folders = git::folders_above(&policy.workspace, &user_home);
 
         let mut zones = places::guarded(&user_home, &weft_home, &policy.workspace);
-        let granted = policy.grants.iter().filter_map(|need| if let Need::Folder { path } = need { Some(path) } else { None });
         let mut writable: Vec<PathBuf> =
-            granted.filter(|path| !zones.iter().any(|zone| path.starts_with(&zone.path))).cloned().collect();
+            granted(policy).filter(|path| !zones.iter().any(|zone| path.starts_with(&zone.path))).cloned().collect();
         let mut used = [&policy.workspace, &user_home, &weft_home].map(PathBuf::clone).to_vec();
         used.extend(writable.iter().chain(&git_folders).cloned());
         if policy.permission != Permission::ReadOnly {
             writable.push(policy.workspace.clone());
             let caches = DOWNLOAD_CACHES.iter().flat_map(|(_, folders)| *folders);
-            writable.extend(caches.map(|folder| in_home(&user_home, folder)));
+            // A cache may be a link to a larger disk, but a link of another name is not trusted to lead to one.
+            let cache = |name: &&str| Some(in_home(&user_home, name)).filter(|path| path.file_name() == Path::new(name).file_name());
+            writable.extend(caches.filter_map(cache));
         }
         let writes_workspace = writable.iter().any(|path| policy.workspace.starts_with(path));
         if writes_workspace {
@@ -179,6 +180,16 @@ impl Rules {
         self.policy.permission != Permission::FullAccess && !shares_all && (self.has_own_tmp)()
     }
 
+    /// The folders that the user granted, and that are not guarded.
+    pub(crate) fn granted_folders(&self) -> impl Iterator<Item = &PathBuf> {
+        granted(&self.policy).filter(|path| self.access(path) == Access::Write)
+    }
+
+    /// The parts of Weft's home that can be read, as they are now.
+    pub(crate) fn skill_folders(&self) -> Vec<PathBuf> {
+        places::skill_folders(&self.weft_home)
+    }
+
     pub(crate) fn access(&self, real: &Path) -> Access {
         let zone = self.zones.iter().rfind(|zone| real.starts_with(&zone.path));
         match zone.map_or(Access::Read, |zone| zone.access) {
@@ -203,6 +214,10 @@ impl Rules {
                 format!("This session is read-only, so {path} cannot be changed."),
                 Need::Folder { path: self.policy.workspace.clone() },
             ),
+            _ if place.real.starts_with(TMP) && !self.maps_tmp() && self.access(&self.temp) == Access::Write => {
+                let text = format!("The sandbox does not allow writing {path}. The temp folder is {}.", self.temp.display());
+                return Denial { text, need: Some(Need::Folder { path: place.real.parent().unwrap_or(&place.real).to_owned() }) };
+            }
             _ => (
                 format!("The sandbox does not allow writing {path}, which is outside the workspace {workspace}."),
                 Need::Folder { path: place.real.parent().unwrap_or(&place.real).to_owned() },
@@ -210,6 +225,10 @@ impl Rules {
         };
         Denial { text, need: Some(need) }
     }
+}
+
+fn granted(policy: &Policy) -> impl Iterator<Item = &PathBuf> {
+    policy.grants.iter().filter_map(|need| if let Need::Folder { path } = need { Some(path) } else { None })
 }
 
 fn nearest_folder(path: &Path) -> PathBuf {

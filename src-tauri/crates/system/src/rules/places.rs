@@ -56,7 +56,7 @@ const RUN_LATER: &[&str] = &[
     "Library/LaunchAgents",
 ];
 
-/// By the program that fills them. A name that ends in `-cache` or `-mutate` under `.cargo` is a lock file.
+/// By the program that fills them. Cargo's `.package-cache` files are its locks.
 pub(crate) const DOWNLOAD_CACHES: &[(&str, &[&str])] = &[
     ("cargo", &[".cargo/registry", ".cargo/git", ".cargo/.package-cache", ".cargo/.package-cache-mutate"]),
     ("npm", &[".npm/_cacache", ".npm/_logs", ".cache/node-gyp"]),
@@ -73,6 +73,10 @@ pub(crate) const DOWNLOAD_CACHES: &[(&str, &[&str])] = &[
     ("dotnet", &[".nuget/packages"]),
     ("composer", &[".cache/composer"]),
 ];
+
+const SKILLS: &str = "skills";
+/// The folders of Weft's home whose entries may each have skills.
+const HOLD_SKILLS: [&str; 3] = ["generations", "presets", "plugins"];
 
 /// What stays hidden or protected wherever writing is allowed.
 pub(super) fn guarded(user_home: &Path, weft_home: &Path, workspace: &Path) -> Vec<Zone> {
@@ -101,7 +105,13 @@ pub(crate) fn in_home(user_home: &Path, name: &str) -> PathBuf {
 
 /// Skills come with scripts and references that the model must reach: the user's own, and those of presets.
 pub(super) fn is_skill(weft_home: &Path, real: &Path) -> bool {
-    real.strip_prefix(weft_home).is_ok_and(|inner| !inner.starts_with("tmp") && inner.iter().take(4).any(|name| name == "skills"))
+    let Ok(inner) = real.strip_prefix(weft_home) else { return false };
+    inner.starts_with(SKILLS) || HOLD_SKILLS.iter().any(|kind| inner.starts_with(kind)) && inner.iter().nth(2) == Some(SKILLS.as_ref())
+}
+
+pub(super) fn skill_folders(weft_home: &Path) -> Vec<PathBuf> {
+    let holders = HOLD_SKILLS.iter().flat_map(|kind| weft_home.join(kind).read_dir()).flatten().flatten().map(|entry| entry.path());
+    holders.chain([weft_home.to_owned()]).map(|folder| folder.join(SKILLS)).filter(|folder| folder.is_dir()).collect()
 }
 
 /// `/proc/<pid>` shows a process's environment, and so Weft's keys.

@@ -12,13 +12,18 @@ const MOST_LINKS: usize = 40;
 impl Rules {
     /// Resolves `~`, a relative path, `..` and every link, whatever may be done there.
     pub(crate) fn locate(&self, written: &Path) -> Result<Place, Denial> {
-        let path = match written.strip_prefix("~") {
-            Ok(rest) => self.user_home.join(rest),
-            Err(_) => self.policy.workspace.join(written),
-        };
-        let real = follow(&path, &|seen, linked| self.behind(seen, linked))
+        let real = follow(&self.absolute(written), &|seen, linked| self.behind(seen, linked))
             .ok_or_else(|| Denial { text: format!("{} leads through a loop of links.", written.display()), need: None })?;
         Ok(Place { shown: self.shown(&real), real })
+    }
+
+    /// The same for a folder to be granted, for which `/tmp` is the user's own.
+    pub(crate) fn locate_outside(&self, written: &Path) -> PathBuf {
+        real_path(&self.absolute(written))
+    }
+
+    fn absolute(&self, written: &Path) -> PathBuf {
+        written.strip_prefix("~").map_or_else(|_| self.policy.workspace.join(written), |rest| self.user_home.join(rest))
     }
 
     /// The path on this machine that a command means by `seen`.

@@ -1,0 +1,68 @@
+//! The kernel refuses in words that do not name the sandbox. These do, so that the model asks and does not flail.
+
+use weft_protocol::permission::{Need, Permission};
+
+use crate::rules::Rules;
+
+const NO_NETWORK: &[&str] = &[
+    "network is unreachable",
+    "could not resolve",
+    "couldn't resolve",
+    "failure in name resolution",
+    "name or service not known",
+    "failed to lookup address",
+    "eai_again",
+    "enetunreach",
+    "enotfound",
+    "no such host",
+    "dial tcp",
+    "unknownhostexception",
+];
+const NO_PORT: &[&str] = &["connection refused", "econnrefused", "couldn't connect to", "could not connect to"];
+const NO_WRITE: &[&str] = &["read-only file system", "erofs"];
+/// These have many other causes, so they count only when the command failed.
+const REFUSED: &[&str] = &["permission denied", "operation not permitted", "eacces", "resource busy"];
+const NO_CREDENTIALS: &[&str] = &[
+    "(publickey",
+    "host key verification failed",
+    "could not read username",
+    "unable to locate credentials",
+    "docker daemon",
+    "docker.sock",
+    "gpg failed to sign",
+    "gh auth login",
+    "no new privileges",
+];
+
+/// What may have stopped a command that printed `output`.
+pub(crate) fn boundary_met(rules: &Rules, output: &str, failed: bool) -> Option<String> {
+    if !rules.is_confined() {
+        return None;
+    }
+    let output = output.to_ascii_lowercase();
+    let says = |phrases: &[&str]| phrases.iter().any(|phrase| output.contains(phrase));
+    let is_offline = !rules.policy.allows(&Need::Network);
+    let mut limits = Vec::new();
+    if is_offline && says(NO_NETWORK) {
+        limits.push("has no network (\"network\")".to_owned());
+    } else if is_offline && says(NO_PORT) {
+        limits.push("reaches only servers that your commands started (\"port:N\" for another local one, or \"network\")".to_owned());
+    }
+    let is_refused = says(NO_WRITE) || failed && says(REFUSED);
+    if says(NO_CREDENTIALS) && failed {
+        limits.push("hides credentials and other programs' sockets (\"unconfined\")".to_owned());
+    } else if is_refused && rules.policy.permission == Permission::ReadOnly {
+        limits.push("is read-only in this session (\"workspace-write\")".to_owned());
+    } else if is_refused && says(&[".git/config", ".git/hooks", ".git'", ".git:"]) {
+        limits.push("protects .git, its config and its hooks (\"unconfined\"; `git -c name=value` needs nothing)".to_owned());
+    } else if is_refused {
+        limits.push("allows writing only in the workspace, $TMPDIR and download caches (\"folder:PATH\")".to_owned());
+    }
+    (!limits.is_empty()).then(|| {
+        format!(
+            "The sandbox {}. If that is what stopped the command and the task needs it, repeat the call with that value as \
+             sandbox_permissions and a justification, and the user is asked.",
+            limits.join(", and ")
+        )
+    })
+}
