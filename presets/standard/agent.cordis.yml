@@ -7,3 +7,10 @@
 
 - id: tool-fs-search
   name: tool-fs-search
+
+- id: tool-bash
+  name: tool-bash
+  disabled: !!js process.platform === 'win32'
+
+- id: tool-jobs
+  name: tool-jobs

@@ -30,6 +30,34 @@
   name: store
   required: it keeps the log of every session
 
+- id: secrets
+  name: secrets
+  required: it keeps keys out of logs and commands
+
+- id: http
+  name: http
+  required: all requests go through it
+
+- id: llm
+  name: llm
+  required: it talks to the providers
+
+- id: llm-openai-completions
+  name: llm-openai-completions
+
+- id: llm-deepseek
+  name: llm-deepseek
+
+- id: llm-openai-responses
+  name: llm-openai-responses
+
+- id: llm-anthropic-messages
+  name: llm-anthropic-messages
+
+- id: sandbox
+  name: sandbox
+  required: it confines commands and file tools
+
 - id: files
   name: files
   later: true
@@ -49,6 +77,10 @@
 - id: agents
   name: agents
   required: it opens and runs the sessions
+
+- id: shell
+  name: shell
+  later: true
 
 - id: trajectory
   name: trajectory

@@ -16,6 +16,7 @@ pub mod scripts;
 pub mod search;
 pub mod secrets;
 pub mod settings;
+pub mod shell;
 pub mod slash;
 pub mod spill;
 pub mod store;

@@ -9,6 +9,7 @@ pub mod card;
 pub mod event;
 pub mod files;
 pub mod history;
+pub mod job;
 pub mod message;
 pub mod permission;
 pub mod presets;
@@ -16,6 +17,7 @@ pub mod provider;
 pub mod push;
 pub mod request;
 pub mod runtime;
+pub mod sandbox;
 pub mod session;
 pub mod settings;
 pub mod trajectory;
@@ -36,6 +38,8 @@ pub fn typescript() -> String {
     session::declare(&mut all);
     settings::declare(&mut all);
     trajectory::declare(&mut all);
+    job::declare(&mut all);
+    sandbox::declare(&mut all);
     all.finish()
 }
 

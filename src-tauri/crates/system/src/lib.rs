@@ -1,14 +1,21 @@
 //! Files, processes, terminals and the sandbox.
 
 mod files;
+mod helper;
+mod process;
 mod rules;
+mod sandbox;
 mod search;
+mod shell;
+mod spill;
 
 use weft_kernel::Plugin;
 
 pub fn plugins() -> Vec<Plugin> {
-    vec![files::plugin()]
+    vec![files::plugin(), process::plugin(), shell::plugin()]
 }
 
 /// Becomes the helper that starts commands, and never returns, if this process was started as one.
-pub fn run_helper_if_asked() {}
+pub fn run_helper_if_asked() {
+    helper::run_if_asked();
+}

@@ -38,7 +38,10 @@ pub(crate) fn sweep_once(rules: &Rules) {
         std::thread::spawn(move || {
             let folders = own.iter().flat_map(|own| own.parent()).flat_map(fs::read_dir).flatten().flatten();
             let is_old = |folder: &fs::DirEntry| {
-                folder.metadata().and_then(|found| found.modified()).is_ok_and(|time| time.elapsed().is_ok_and(|age| age > KEPT_FOR))
+                folder
+                    .metadata()
+                    .and_then(|found| found.modified())
+                    .is_ok_and(|time| time.elapsed().is_ok_and(|age| age > KEPT_FOR))
             };
             for folder in folders.filter(is_old).map(|folder| folder.path()).filter(|folder| !own.contains(folder)) {
                 if let Err(error) = fs::remove_dir_all(&folder) {

@@ -2,9 +2,10 @@
 
 mod escalation;
 mod files;
+mod shell;
 
 use weft_kernel::Plugin;
 
 pub fn plugins() -> Vec<Plugin> {
-    vec![files::file_tools(), files::search_tools(), files::editor_tool()]
+    [vec![files::file_tools(), files::search_tools(), files::editor_tool()], shell::plugins()].concat()
 }

@@ -69,8 +69,12 @@ impl Supervisor {
         let (family, rest) = address.split_first_chunk().ok_or(Errno::EINVAL)?;
         match i32::from(u16::from_ne_bytes(*family)) {
             libc::AF_UNIX => return self.connect_to_path(&socket, &caller, rest),
-            libc::AF_INET => self.check(rest, rest.get(2..).and_then(<[u8]>::first_chunk::<4>).map(|host| IpAddr::from(*host)))?,
-            libc::AF_INET6 => self.check(rest, rest.get(6..).and_then(<[u8]>::first_chunk::<16>).map(|host| IpAddr::from(*host)))?,
+            libc::AF_INET => {
+                self.check(rest, rest.get(2..).and_then(<[u8]>::first_chunk::<4>).map(|host| IpAddr::from(*host)))?
+            }
+            libc::AF_INET6 => {
+                self.check(rest, rest.get(6..).and_then(<[u8]>::first_chunk::<16>).map(|host| IpAddr::from(*host)))?
+            }
             libc::AF_UNSPEC | libc::AF_NETLINK => {}
             _ => return Err(Errno::EAFNOSUPPORT.into()),
         }
@@ -95,7 +99,8 @@ impl Supervisor {
     fn connect_to_path(&self, socket: &OwnedFd, caller: &Path, name: &[u8]) -> io::Result<()> {
         let name = name.split(|byte| *byte == 0).next().filter(|name| !name.is_empty()).ok_or(Errno::ECONNREFUSED)?;
         let path = caller.join("cwd").join(OsStr::from_bytes(name));
-        let file = nix::fcntl::open(&path, nix::fcntl::OFlag::O_PATH | nix::fcntl::OFlag::O_CLOEXEC, nix::sys::stat::Mode::empty())?;
+        let file =
+            nix::fcntl::open(&path, nix::fcntl::OFlag::O_PATH | nix::fcntl::OFlag::O_CLOEXEC, nix::sys::stat::Mode::empty())?;
         let opened = PathBuf::from(format!("/proc/thread-self/fd/{}", file.as_raw_fd()));
         let real = opened.read_link()?;
         if !self.own.iter().any(|folder| real.starts_with(folder)) {
@@ -164,5 +169,7 @@ fn hand_over_connects() -> io::Result<OwnedFd> {
     ];
     let program = libc::sock_fprog { len: steps.len() as u16, filter: steps.as_mut_ptr() };
     // SAFETY: the program outlives the call, which gives a new descriptor.
-    unsafe { owned(libc::syscall(libc::SYS_seccomp, libc::SECCOMP_SET_MODE_FILTER, libc::SECCOMP_FILTER_FLAG_NEW_LISTENER, &program)) }
+    unsafe {
+        owned(libc::syscall(libc::SYS_seccomp, libc::SECCOMP_SET_MODE_FILTER, libc::SECCOMP_FILTER_FLAG_NEW_LISTENER, &program))
+    }
 }

@@ -31,7 +31,14 @@ pub(super) fn pin(arguments: Vec<OsString>) -> io::Result<()> {
             let change = libc::mount_attr { attr_set: libc::MOUNT_ATTR_RDONLY, attr_clr: 0, propagation: 0, userns_fd: 0 };
             // SAFETY: the path and the struct outlive the call, and the size is the struct's.
             Errno::result(path.with_nix_path(|path| unsafe {
-                libc::syscall(libc::SYS_mount_setattr, libc::AT_FDCWD, path.as_ptr(), libc::AT_RECURSIVE, &change, size_of_val(&change))
+                libc::syscall(
+                    libc::SYS_mount_setattr,
+                    libc::AT_FDCWD,
+                    path.as_ptr(),
+                    libc::AT_RECURSIVE,
+                    &change,
+                    size_of_val(&change),
+                )
             })?)?;
         }
     }

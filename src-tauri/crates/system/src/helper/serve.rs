@@ -147,7 +147,8 @@ impl Helper {
             Confinement::Sockets { own } => super::landlock::restrict_sockets(&own),
             #[cfg(target_os = "linux")]
             Confinement::Landlock { readable, writable, network } => {
-                let supervisor = super::connections::Supervisor { own: writable.clone(), network, ports: self.reachable_ports.clone() };
+                let supervisor =
+                    super::connections::Supervisor { own: writable.clone(), network, ports: self.reachable_ports.clone() };
                 supervisor.oversee(|| super::landlock::restrict(&readable, &writable))
             }
             #[cfg(not(target_os = "linux"))]

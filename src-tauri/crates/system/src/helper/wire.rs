@@ -33,8 +33,14 @@ pub(crate) enum Confinement {
     /// There is none, or what started the helper saw to it.
     Nothing,
     /// Keeps commands from the sockets of other programs, where the kernel can.
-    Sockets { own: Vec<PathBuf> },
-    Landlock { readable: Vec<PathBuf>, writable: Vec<PathBuf>, network: bool },
+    Sockets {
+        own: Vec<PathBuf>,
+    },
+    Landlock {
+        readable: Vec<PathBuf>,
+        writable: Vec<PathBuf>,
+        network: bool,
+    },
 }
 
 #[derive(Debug, Serialize, Deserialize)]

@@ -122,7 +122,8 @@ impl Launcher {
 impl Processes for Launcher {
     async fn spawn(&self, Program { argv, cwd, env, policy }: Program) -> io::Result<Child> {
         let rules = policy.map(|policy| self.book.rules(&policy));
-        let (process, Pipes { stdin, stdout, stderr }) = self.launch(Launch { argv, cwd, env, rules, streams: Streams::Piped }).await?;
+        let (process, Pipes { stdin, stdout, stderr }) =
+            self.launch(Launch { argv, cwd, env, rules, streams: Streams::Piped }).await?;
         Ok(Child { stdin, stdout, stderr, handle: Box::new(Handle { process, code: None }) })
     }
 }

@@ -66,7 +66,9 @@ impl Process {
     fn kill_tree(&self) {
         let Some(pid) = self.0.id() else { return };
         let mut command = std::process::Command::new("taskkill");
-        if let Err(error) = command.args(["/T", "/F", "/PID", &pid.to_string()]).stdout(Stdio::null()).stderr(Stdio::null()).spawn() {
+        if let Err(error) =
+            command.args(["/T", "/F", "/PID", &pid.to_string()]).stdout(Stdio::null()).stderr(Stdio::null()).spawn()
+        {
             log::warn!("process {pid} could not be ended: {error}");
         }
     }

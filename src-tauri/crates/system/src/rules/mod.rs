@@ -108,7 +108,8 @@ impl Rules {
             writable.push(policy.workspace.clone());
             let caches = DOWNLOAD_CACHES.iter().flat_map(|(_, folders)| *folders);
             // A cache may be a link to a larger disk, but a link of another name is not trusted to lead to one.
-            let cache = |name: &&str| Some(in_home(&user_home, name)).filter(|path| path.file_name() == Path::new(name).file_name());
+            let cache =
+                |name: &&str| Some(in_home(&user_home, name)).filter(|path| path.file_name() == Path::new(name).file_name());
             writable.extend(caches.filter_map(cache));
         }
         let writes_workspace = writable.iter().any(|path| policy.workspace.starts_with(path));

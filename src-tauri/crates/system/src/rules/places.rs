@@ -106,11 +106,13 @@ pub(crate) fn in_home(user_home: &Path, name: &str) -> PathBuf {
 /// Skills come with scripts and references that the model must reach: the user's own, and those of presets.
 pub(super) fn is_skill(weft_home: &Path, real: &Path) -> bool {
     let Ok(inner) = real.strip_prefix(weft_home) else { return false };
-    inner.starts_with(SKILLS) || HOLD_SKILLS.iter().any(|kind| inner.starts_with(kind)) && inner.iter().nth(2) == Some(SKILLS.as_ref())
+    inner.starts_with(SKILLS)
+        || HOLD_SKILLS.iter().any(|kind| inner.starts_with(kind)) && inner.iter().nth(2) == Some(SKILLS.as_ref())
 }
 
 pub(super) fn skill_folders(weft_home: &Path) -> Vec<PathBuf> {
-    let holders = HOLD_SKILLS.iter().flat_map(|kind| weft_home.join(kind).read_dir()).flatten().flatten().map(|entry| entry.path());
+    let holders =
+        HOLD_SKILLS.iter().flat_map(|kind| weft_home.join(kind).read_dir()).flatten().flatten().map(|entry| entry.path());
     holders.chain([weft_home.to_owned()]).map(|folder| folder.join(SKILLS)).filter(|folder| folder.is_dir()).collect()
 }
 

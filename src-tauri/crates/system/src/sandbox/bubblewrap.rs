@@ -16,7 +16,8 @@ use crate::rules::{Access, Rules};
 const AS_ROOT: &[&str] =
     &["--cap-drop", "ALL", "--cap-add", "CAP_DAC_OVERRIDE", "--cap-add", "CAP_FOWNER", "--cap-add", "CAP_CHOWN"];
 const AS_USER: &[&str] = &["--unshare-user", "--cap-drop", "ALL"];
-const ALWAYS: &[&str] = &["--unshare-pid", "--unshare-ipc", "--as-pid-1", "--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"];
+const ALWAYS: &[&str] =
+    &["--unshare-pid", "--unshare-ipc", "--as-pid-1", "--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"];
 
 /// Under `/run`, which is hidden for its sockets, and needed to resolve names or find programs.
 const NEEDED_IN_RUN: [&str; 4] = ["/run/current-system", "/run/opengl-driver", "/run/media", "/run/systemd/resolve/resolv.conf"];

@@ -120,7 +120,11 @@ impl Sandbox {
             command.arg(if pin.read_only { "ro" } else { "rw" }).arg(&pin.path);
         }
         let output = command.output().await?;
-        output.status.success().then_some(()).ok_or_else(|| io::Error::other(String::from_utf8_lossy(&output.stderr).into_owned()))
+        output
+            .status
+            .success()
+            .then_some(())
+            .ok_or_else(|| io::Error::other(String::from_utf8_lossy(&output.stderr).into_owned()))
     }
 
     #[cfg(not(target_os = "linux"))]
@@ -133,7 +137,8 @@ impl Sandbox {
         let nested = command.contains("git");
         self.check_background();
         self.protect(nested).await;
-        let folders: Vec<PathBuf> = self.guard.iter().flat_map(|guard| guard.lock().git_folders().cloned().collect::<Vec<_>>()).collect();
+        let folders: Vec<PathBuf> =
+            self.guard.iter().flat_map(|guard| guard.lock().git_folders().cloned().collect::<Vec<_>>()).collect();
         let mut rescues = Vec::new();
         for folder in folders.into_iter().filter(|folder| Rescue::is_threatened(folder, command, cwd)) {
             rescues.extend(tokio::task::spawn_blocking(move || Rescue::hold(&folder)).await);

@@ -171,7 +171,11 @@ fn open_streams(streams: Streams) -> io::Result<([OwnedFd; 3], Pipes)> {
         }
         Streams::Piped => {
             let ((stdin, to_stdin), (from_stdout, stdout), (from_stderr, stderr)) = (io::pipe()?, output()?, output()?);
-            pipes = Pipes { stdin: Box::new(pipe::Sender::from_owned_fd(to_stdin.into())?), stdout: from_stdout, stderr: from_stderr };
+            pipes = Pipes {
+                stdin: Box::new(pipe::Sender::from_owned_fd(to_stdin.into())?),
+                stdout: from_stdout,
+                stderr: from_stderr,
+            };
             [stdin.into(), stdout, stderr]
         }
         Streams::Terminal(terminal) => [terminal.try_clone()?, terminal.try_clone()?, terminal],

@@ -71,7 +71,12 @@ impl Ports {
         for sandbox in sandboxes {
             let is_free = |port: &&u16| !servers.iter().any(|(_, address)| address.port() == **port);
             for &port in sandbox.granted_ports.iter().filter(is_free) {
-                want(sandbox.network(), None, vec![(Ipv4Addr::LOCALHOST, port).into(), (Ipv6Addr::LOCALHOST, port).into()], sandbox);
+                want(
+                    sandbox.network(),
+                    None,
+                    vec![(Ipv4Addr::LOCALHOST, port).into(), (Ipv6Addr::LOCALHOST, port).into()],
+                    sandbox,
+                );
             }
             if sandbox.filters_connections {
                 let ports = servers.iter().map(|(_, address)| address.port()).chain(sandbox.granted_ports.iter().copied());

@@ -59,7 +59,8 @@ pub(super) fn command(rules: &Rules, pins: &[Pin], helper: &Path) -> Command {
         rule("allow file-read*", "subpath", &skills);
     }
     for pin in pins {
-        let (effect, filter) = if pin.read_only { ("deny file-write*", "subpath") } else { ("deny file-write-unlink", "literal") };
+        let (effect, filter) =
+            if pin.read_only { ("deny file-write*", "subpath") } else { ("deny file-write-unlink", "literal") };
         rule(effect, filter, &pin.path);
     }
     command.arg("-p").arg(profile).arg(helper);

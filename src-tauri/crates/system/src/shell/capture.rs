@@ -51,7 +51,9 @@ fn without_split_start(bytes: &[u8]) -> &[u8] {
 }
 
 fn without_split_end(bytes: &[u8]) -> &[u8] {
-    let is_unfinished = |start: &usize| str::from_utf8(&bytes[*start..]).is_err_and(|error| error.valid_up_to() == 0 && error.error_len().is_none());
+    let is_unfinished = |start: &usize| {
+        str::from_utf8(&bytes[*start..]).is_err_and(|error| error.valid_up_to() == 0 && error.error_len().is_none())
+    };
     &bytes[..(bytes.len().saturating_sub(3)..bytes.len()).find(is_unfinished).unwrap_or(bytes.len())]
 }
 
@@ -117,9 +119,7 @@ pub(crate) fn plain(text: &str) -> String {
         match character {
             '\x1b' => match characters.next() {
                 Some('[') => drop(characters.find(|end| ('@'..='~').contains(end))),
-                Some(']') => {
-                    while characters.next_if(|inner| !['\x07', '\x1b', '\n'].contains(inner)).is_some() {}
-                }
+                Some(']') => while characters.next_if(|inner| !['\x07', '\x1b', '\n'].contains(inner)).is_some() {},
                 Some('(' | ')') => drop(characters.next()),
                 _ => {}
             },

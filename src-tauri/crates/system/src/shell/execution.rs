@@ -45,7 +45,8 @@ pub(super) struct Execution {
 impl Execution {
     pub(super) fn follow(process: Process, pipes: Pipes, rules: Arc<Rules>, limit: usize, in_background: bool) -> Self {
         let output = Output { unread: Capture::new(rules.clone(), limit), recent: Tail::new(RECENT_BYTES), notes: Vec::new() };
-        let (output, (sender, progress), stop) = (Arc::new(Mutex::new(output)), watch::channel(Progress::default()), CancellationToken::new());
+        let (output, (sender, progress), stop) =
+            (Arc::new(Mutex::new(output)), watch::channel(Progress::default()), CancellationToken::new());
         tokio::spawn(drive(process, pipes, output.clone(), sender, stop.clone(), in_background));
         Self { rules, output, progress, _stop_on_drop: stop.clone().drop_guard(), stop }
     }

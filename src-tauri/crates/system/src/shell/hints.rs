@@ -46,7 +46,9 @@ pub(crate) fn boundary_met(rules: &Rules, output: &str, failed: bool) -> Option<
     if is_offline && says(NO_NETWORK) {
         limits.push("has no network (\"network\")".to_owned());
     } else if is_offline && says(NO_PORT) {
-        limits.push("reaches only servers that your commands started (\"port:N\" for another local one, or \"network\")".to_owned());
+        limits.push(
+            "reaches only servers that your commands started (\"port:N\" for another local one, or \"network\")".to_owned(),
+        );
     }
     let is_refused = says(NO_WRITE) || failed && says(REFUSED);
     if says(NO_CREDENTIALS) && failed {

@@ -93,13 +93,15 @@ impl TypedTool for Bash {
     async fn approval(&self, args: &Args, call: &Call) -> Result<Option<Approval>, ToolError> {
         let language = if self.dialect == Dialect::Bash { "bash" } else { "powershell" };
         // The card must show all that decides what runs.
-        let text = args.workdir.as_ref().map_or_else(|| args.command.clone(), |folder| format!("# in {folder:?}\n{}", args.command));
+        let text =
+            args.workdir.as_ref().map_or_else(|| args.command.clone(), |folder| format!("# in {folder:?}\n{}", args.command));
         super::approval(&*self.shell, call, &args.escalation, language, &text)
     }
 
     async fn run(&self, args: Args, call: &Call) -> Result<Ran, ToolError> {
         let in_background = args.run_in_background == Some(true);
-        let output_limit = if call.parent.is_some() && !in_background { PROGRAM_OUTPUT_BYTES } else { self.config.max_output_bytes };
+        let output_limit =
+            if call.parent.is_some() && !in_background { PROGRAM_OUTPUT_BYTES } else { self.config.max_output_bytes };
         let script = Script { dialect: self.dialect, text: &args.command, workdir: args.workdir.as_deref(), output_limit };
         if in_background {
             if !self.config.enable_run_in_background {
@@ -114,7 +116,9 @@ impl TypedTool for Bash {
         let mut finished = self.shell.run(call, script, timeout).await?;
         if finished.timed_out {
             let most = self.config.max_timeout_ms;
-            finished.notes.push(format!("Timed out after {timeout:?} and was stopped. Raise timeoutMs (to {most} at most), or use run_in_background."));
+            finished.notes.push(format!(
+                "Timed out after {timeout:?} and was stopped. Raise timeoutMs (to {most} at most), or use run_in_background."
+            ));
         }
         finished.notes.extend(finished.job.as_ref().map(|job| format!("What it left running is job {job}.")));
         Ok(finished.into())

@@ -36,7 +36,9 @@ impl ContextSource for Environment {
                  .git/config or hooks. Commands have no network, except to servers that they start; ask for it up front when \
                  one downloads."
             }
-            Permission::FullAccess => return Some(format!("{surroundings}\nSandbox: none. Commands have the user's full access.")),
+            Permission::FullAccess => {
+                return Some(format!("{surroundings}\nSandbox: none. Commands have the user's full access."));
+            }
         };
         let is_for_commands = |need: &&Need| matches!(need, Need::Network | Need::Port { .. } | Need::Folder { .. });
         let grants: Vec<String> = policy.grants.iter().filter(is_for_commands).map(Need::to_string).collect();

@@ -48,20 +48,24 @@ enum CompletionDelivery {
 struct Wakeups(AtomicU32);
 
 pub(super) fn plugin() -> Plugin {
-    Plugin::new("tool-jobs", "Lets the agent read and stop background jobs, and tells it when one ends.", |ctx, config: Config| async move {
-        let (jobs, wanted) = (ctx.get(JOBS)?, config.completion_delivery);
-        JOB_ENDED.on(&ctx, 0, move |ended| announce(ended, wanted))?;
-        TURN_ENDED.on(&ctx, 0, |(turn, _)| async move {
-            if turn.by_human {
-                turn.agent.slots().get::<Wakeups>().0.store(0, Ordering::Relaxed);
-            }
+    Plugin::new(
+        "tool-jobs",
+        "Lets the agent read and stop background jobs, and tells it when one ends.",
+        |ctx, config: Config| async move {
+            let (jobs, wanted) = (ctx.get(JOBS)?, config.completion_delivery);
+            JOB_ENDED.on(&ctx, 0, move |ended| announce(ended, wanted))?;
+            TURN_ENDED.on(&ctx, 0, |(turn, _)| async move {
+                if turn.by_human {
+                    turn.agent.slots().get::<Wakeups>().0.store(0, Ordering::Relaxed);
+                }
+                Ok(())
+            })?;
+            tool::register(&ctx, List(jobs.clone()))?;
+            tool::register(&ctx, Kill(jobs.clone()))?;
+            tool::register(&ctx, Read { jobs, config })?;
             Ok(())
-        })?;
-        tool::register(&ctx, List(jobs.clone()))?;
-        tool::register(&ctx, Kill(jobs.clone()))?;
-        tool::register(&ctx, Read { jobs, config })?;
-        Ok(())
-    })
+        },
+    )
     .inject(TOOLS)
     .inject(JOBS)
 }
@@ -119,7 +123,11 @@ struct Listed {
 
 impl Output for Listed {
     fn text(&self) -> String {
-        if self.jobs.is_empty() { "There are no jobs.".to_owned() } else { self.jobs.iter().map(Job::line).collect::<Vec<_>>().join("\n") }
+        if self.jobs.is_empty() {
+            "There are no jobs.".to_owned()
+        } else {
+            self.jobs.iter().map(Job::line).collect::<Vec<_>>().join("\n")
+        }
     }
 }
 

@@ -20,7 +20,13 @@ pub(crate) fn plugins() -> Vec<Plugin> {
 }
 
 /// One card for what the model asked for or, where no sandbox could hold the command, for running without one.
-fn approval(shell: &dyn Shell, call: &Call, escalation: &Escalation, language: &str, text: &str) -> Result<Option<Approval>, ToolError> {
+fn approval(
+    shell: &dyn Shell,
+    call: &Call,
+    escalation: &Escalation,
+    language: &str,
+    text: &str,
+) -> Result<Option<Approval>, ToolError> {
     let needs = escalation.needs(&call.policy, |folder| shell.folder(&call.policy, folder))?;
     let preview = || Some(Card::Code { language: language.to_owned(), text: text.to_owned() });
     let mut granted = call.policy.clone();

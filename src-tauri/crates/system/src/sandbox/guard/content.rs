@@ -24,23 +24,32 @@ impl Identity {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(super) enum Content {
     Missing,
-    File { bytes: Vec<u8>, mode: u32 },
+    File {
+        bytes: Vec<u8>,
+        mode: u32,
+    },
     Link(PathBuf),
     Folder(BTreeMap<OsString, Content>),
     /// Too large to hold, or no regular file.
-    Other { size: u64, changed: i64 },
+    Other {
+        size: u64,
+        changed: i64,
+    },
 }
 
 impl Content {
     pub(super) fn read(path: &Path) -> io::Result<Self> {
         let found = match path.symlink_metadata() {
-            Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => return Ok(Self::Missing),
+            Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => {
+                return Ok(Self::Missing);
+            }
             found => found?,
         };
         Ok(if found.is_symlink() {
             Self::Link(path.read_link()?)
         } else if found.is_dir() {
-            let entry = |entry: io::Result<fs::DirEntry>| entry.and_then(|entry| Ok((entry.file_name(), Self::read(&entry.path())?)));
+            let entry =
+                |entry: io::Result<fs::DirEntry>| entry.and_then(|entry| Ok((entry.file_name(), Self::read(&entry.path())?)));
             Self::Folder(fs::read_dir(path)?.map(entry).collect::<io::Result<_>>()?)
         } else if found.is_file() && found.len() <= MOST_BYTES {
             Self::File { bytes: fs::read(path)?, mode: found.mode() }

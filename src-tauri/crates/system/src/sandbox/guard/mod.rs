@@ -119,8 +119,12 @@ impl Guard {
             let path = path.display();
             notes.push(match outcome {
                 Ok(None) => format!("The sandbox protects {path}, so it was put back."),
-                Ok(Some(aside)) => format!("The sandbox protects {path}, so the change was undone. It is kept in {}.", aside.display()),
-                Err(error) => format!("The sandbox protects {path}, which changed and could not be put back ({error}). Tell the user."),
+                Ok(Some(aside)) => {
+                    format!("The sandbox protects {path}, so the change was undone. It is kept in {}.", aside.display())
+                }
+                Err(error) => {
+                    format!("The sandbox protects {path}, which changed and could not be put back ({error}). Tell the user.")
+                }
             });
         };
         for (path, kept) in &self.kept {
@@ -134,10 +138,14 @@ impl Guard {
         let top = self.rules.policy.workspace.join(".git");
         let mut found = repositories::find(&self.rules, nested);
         let mut made = self.made.lock();
-        found.extend(self.known.iter().filter(|(_, identity)| made.contains(identity)).map(|(path, known)| (path.clone(), *known)));
+        found.extend(
+            self.known.iter().filter(|(_, identity)| made.contains(identity)).map(|(path, known)| (path.clone(), *known)),
+        );
         for (entry, identity) in found {
             let is_known = self.known.values().any(|known| *known == identity);
-            if is_known && (entry == top || !made.contains(&identity)) || self.kept.get(&entry).is_some_and(|kept| kept.content.is_some()) {
+            if is_known && (entry == top || !made.contains(&identity))
+                || self.kept.get(&entry).is_some_and(|kept| kept.content.is_some())
+            {
                 continue;
             }
             if entry != top {

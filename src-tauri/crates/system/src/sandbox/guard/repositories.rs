@@ -12,7 +12,20 @@ const NEVER_REPOSITORIES: [&str; 4] = ["node_modules", "target", "dist", "__pyca
 
 /// What `git init`, `clone`, `remote add` and `push -u` write: by section, whatever the subsection.
 const HARMLESS_SETTINGS: [(&str, &[&str]); 7] = [
-    ("core", &["repositoryformatversion", "filemode", "bare", "logallrefupdates", "ignorecase", "precomposeunicode", "symlinks", "autocrlf", "sparsecheckout"]),
+    (
+        "core",
+        &[
+            "repositoryformatversion",
+            "filemode",
+            "bare",
+            "logallrefupdates",
+            "ignorecase",
+            "precomposeunicode",
+            "symlinks",
+            "autocrlf",
+            "sparsecheckout",
+        ],
+    ),
     ("extensions", &["objectformat", "refstorage", "partialclone"]),
     ("user", &["name", "email"]),
     ("remote", &["url", "fetch", "tagopt", "promisor", "partialclonefilter"]),
@@ -31,9 +44,13 @@ pub(super) fn find(rules: &Rules, nested: bool) -> Vec<(PathBuf, Identity)> {
         let mut level = 0;
         for _ in 0..DEPTH {
             let may_be_one = |folder: &PathBuf| {
-                folder.file_name().and_then(|name| name.to_str()).is_some_and(|name| !name.starts_with('.') && !NEVER_REPOSITORIES.contains(&name))
+                folder
+                    .file_name()
+                    .and_then(|name| name.to_str())
+                    .is_some_and(|name| !name.starts_with('.') && !NEVER_REPOSITORIES.contains(&name))
             };
-            let deeper: Vec<PathBuf> = roots[level..].iter().flat_map(|root| subfolders(root)).filter(may_be_one).take(MOST_FOLDERS).collect();
+            let deeper: Vec<PathBuf> =
+                roots[level..].iter().flat_map(|root| subfolders(root)).filter(may_be_one).take(MOST_FOLDERS).collect();
             level = roots.len();
             roots.extend(deeper);
         }
@@ -41,7 +58,9 @@ pub(super) fn find(rules: &Rules, nested: bool) -> Vec<(PathBuf, Identity)> {
         let paths = modules.lines().filter_map(|line| line.split_once('=')).filter(|(key, _)| key.trim() == "path");
         roots.extend(paths.flat_map(|(_, path)| workspace.join(path.trim()).canonicalize()));
     }
-    let entry = |root: PathBuf| Some((root.join(".git"), Identity::of(&root.join(".git")).filter(|_| rules.access(&root) == Access::Write)?));
+    let entry = |root: PathBuf| {
+        Some((root.join(".git"), Identity::of(&root.join(".git")).filter(|_| rules.access(&root) == Access::Write)?))
+    };
     roots.into_iter().filter_map(entry).collect()
 }
 

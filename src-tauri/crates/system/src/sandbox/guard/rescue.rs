@@ -29,18 +29,25 @@ pub(in crate::sandbox) struct Rescue {
 impl Rescue {
     /// Whether `command`, run in `cwd`, removes or moves something that could be or hold `folder`.
     pub(in crate::sandbox) fn is_threatened(folder: &Path, command: &str, cwd: &Path) -> bool {
-        let words: Vec<&str> = command.split(|c: char| c.is_whitespace() || "'\"();&|,`".contains(c)).filter(|word| !word.is_empty()).collect();
-        let removes = |word: &&str| ["rm", "mv", "rmtree", "rmSync", "rimraf", "-delete", "--delete"].iter().any(|verb| word.rsplit(['/', '.']).next() == Some(verb));
+        let words: Vec<&str> =
+            command.split(|c: char| c.is_whitespace() || "'\"();&|,`".contains(c)).filter(|word| !word.is_empty()).collect();
+        let removes = |word: &&str| {
+            ["rm", "mv", "rmtree", "rmSync", "rimraf", "-delete", "--delete"]
+                .iter()
+                .any(|verb| word.rsplit(['/', '.']).next() == Some(verb))
+        };
         let reaches = |word: &&str| {
             let path = cwd.join(word.trim_end_matches('*'));
-            word.split('/').any(|part| part == ".git" || part.starts_with('.') && part.contains(['*', '[', '?']) || part.contains(['$', '{']))
-                || path.canonicalize().is_ok_and(|path| folder.starts_with(path))
+            word.split('/').any(|part| {
+                part == ".git" || part.starts_with('.') && part.contains(['*', '[', '?']) || part.contains(['$', '{'])
+            }) || path.canonicalize().is_ok_and(|path| folder.starts_with(path))
         };
         words.iter().position(removes).is_some() && words.iter().any(reaches)
     }
 
     pub(in crate::sandbox) fn hold(folder: &Path) -> Self {
-        let mut rescue = Self { folder: folder.to_owned(), objects: Identity::of(&folder.join("objects")), files: Vec::new(), is_whole: true };
+        let mut rescue =
+            Self { folder: folder.to_owned(), objects: Identity::of(&folder.join("objects")), files: Vec::new(), is_whole: true };
         let (mut bytes, mut open) = (0, 0);
         for entry in ignore::WalkBuilder::new(folder).standard_filters(false).build().flatten() {
             let held = match entry.metadata() {
@@ -66,7 +73,9 @@ impl Rescue {
 
     /// What to tell the model, if the repository was gutted.
     pub(in crate::sandbox) fn finish(self) -> Option<String> {
-        if self.objects.is_none() || self.folder.join("HEAD").exists() && Identity::of(&self.folder.join("objects")) == self.objects {
+        if self.objects.is_none()
+            || self.folder.join("HEAD").exists() && Identity::of(&self.folder.join("objects")) == self.objects
+        {
             return None;
         }
         let restored = self.files.into_iter().try_for_each(|(path, held)| match held {
@@ -81,7 +90,9 @@ impl Rescue {
         Some(match restored {
             Ok(()) if self.is_whole => format!("The sandbox protects {folder} from removal, so it was put back."),
             Ok(()) => format!("The sandbox protects {folder} from removal, and could put back only part of it. Tell the user."),
-            Err(error) => format!("The sandbox protects {folder} from removal, and could not put it back ({error}). Tell the user."),
+            Err(error) => {
+                format!("The sandbox protects {folder} from removal, and could not put it back ({error}). Tell the user.")
+            }
         })
     }
 }
