@@ -154,3 +154,32 @@ async fn edits_arrive_however_they_are_saved_and_a_half_saved_file_keeps_the_las
     assert_eq!(fs::read_to_string(dotfile).unwrap(), text("a/saved"));
     host.shutdown().await;
 }
+
+fn random_value(random: &mut fastrand::Rng, depth: u8) -> Value {
+    const TEXTS: [&str; 12] =
+        ["", "a: b", "- x", "# no", "x #y", "中文", "two\nlines\n", " lead\nx", "null", "12", "it's \"so\"", "end\n\n"];
+    match random.u8(0..if depth == 0 { 3 } else { 6 }) {
+        0 => random.i32(-5..500).into(),
+        1 | 2 => TEXTS[random.usize(..TEXTS.len())].into(),
+        3 => (0..random.u8(0..3)).map(|_| random_value(random, depth - 1)).collect(),
+        _ => (0..random.u8(0..3)).map(|_| (["a", "b", "id"][random.usize(..3)], random_value(random, depth - 1))).collect(),
+    }
+}
+
+#[tokio::test]
+async fn any_run_of_saves_is_accepted_and_keeps_the_comments_outside_it() {
+    let home = Home::new();
+    let file = home.boot(Profile::Headless).await.ctx().get(SETTINGS).unwrap();
+    let (head, tail) = ("# head\nfirst: 1  # one\n\n", "\n# about last\nlast: [2]  # two\n");
+    for seed in 0..30 {
+        let mut random = fastrand::Rng::with_seed(seed);
+        home.save("settings.yaml", format!("{head}a:\n    b:  # inner\n      - id: 1\n        a: x\n{tail}"));
+        for _ in 0..10 {
+            let path: Vec<_> = ["a"].into_iter().chain((0..random.u8(0..3)).map(|_| ["a", "b"][random.usize(..2)])).collect();
+            let (before, value) = (home.text("settings.yaml"), random_value(&mut random, 3));
+            file.set(&path, Some(value.clone())).unwrap_or_else(|error| panic!("{path:?} = {value}: {error}\n{before}"));
+            let after = home.text("settings.yaml");
+            assert!(after.starts_with(head) && after.ends_with(tail), "{after}");
+        }
+    }
+}

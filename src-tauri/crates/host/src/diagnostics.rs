@@ -4,6 +4,7 @@
 use std::fs::{self, OpenOptions};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use log::{LevelFilter, Log, Metadata, Record};
 use parking_lot::Mutex;
@@ -11,16 +12,16 @@ use parking_lot::Mutex;
 const MAX_FILE_BYTES: u64 = 1 << 20;
 const MAX_LINE_CHARS: usize = 1000;
 
-static LOGGER: Logger = Logger { path: Mutex::new(None) };
+static LOGGER: OnceLock<Logger> = OnceLock::new();
 
 struct Logger {
-    path: Mutex<Option<PathBuf>>,
+    path: Mutex<PathBuf>,
 }
 
 /// Nothing is created until the first record. `WEFT_LOG` sets the level, which is `warn` otherwise.
 pub(crate) fn log_to(home: &Path) {
-    *LOGGER.path.lock() = Some(home.join("logs").join("weft.log"));
-    if log::set_logger(&LOGGER).is_ok() {
+    let logger = LOGGER.get_or_init(|| Logger { path: Mutex::new(home.join("logs").join("weft.log")) });
+    if log::set_logger(logger).is_ok() {
         log::set_max_level(std::env::var("WEFT_LOG").ok().and_then(|level| level.parse().ok()).unwrap_or(LevelFilter::Warn));
     }
 }
@@ -37,7 +38,7 @@ impl Log for Logger {
         let message: String = record.args().to_string().replace(['\n', '\r'], " ").chars().take(MAX_LINE_CHARS).collect();
         let line =
             format!("{:.3} {} {} {}: {message}\n", jiff::Timestamp::now(), std::process::id(), record.level(), record.target());
-        if self.path.lock().as_deref().is_some_and(|path| append(path, &line).is_err()) {
+        if append(&self.path.lock(), &line).is_err() {
             // With stderr closed too, there is nowhere left to tell.
             io::stderr().write_all(line.as_bytes()).ok();
         }

@@ -82,7 +82,10 @@ struct Running {
 impl Host {
     pub async fn boot(options: Options) -> Result<Self, BootError> {
         let home = locate_home(&options)?;
-        diagnostics::log_to(&home.root);
+        // A process has one log, which belongs in the process's own home.
+        if options.home.is_none() {
+            diagnostics::log_to(&home.root);
+        }
         let kernel = Kernel::new();
         let root = kernel.root();
         let own_plugins = watch::plugins().into_iter().chain(presets::plugins()).chain([settings::plugin()]);

@@ -127,7 +127,9 @@ impl Shared {
                 return;
             }
             for folder in fresh {
-                if let Err(error) = self.watch_folder(system, &folder) {
+                if let Err(error) = self.watch_folder(system, &folder)
+                    && folder.is_dir()
+                {
                     log::warn!("changes in {} will go unnoticed: {error}", folder.display());
                 }
                 armed.insert(folder);

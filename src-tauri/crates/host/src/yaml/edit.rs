@@ -174,5 +174,22 @@ impl Editor<'_> {
 }
 
 fn indented(value: &Value, indent: usize) -> Result<Vec<String>, YamlError> {
-    Ok(emit(value)?.lines().map(|line| if line.is_empty() { String::new() } else { format!("{:indent$}{line}", "") }).collect())
+    // As a block, text that ends in a blank line would take in the blank lines that follow it in the file.
+    let text = match value {
+        Value::Object(map) if ends_blank(value) => {
+            map.iter().map(|(key, value)| format!("{}: {value}\n", Value::from(&**key))).collect()
+        }
+        Value::Array(items) if ends_blank(value) => items.iter().map(|item| format!("- {item}\n")).collect(),
+        _ => emit(value)?,
+    };
+    Ok(text.lines().map(|line| if line.is_empty() { String::new() } else { format!("{:indent$}{line}", "") }).collect())
+}
+
+fn ends_blank(value: &Value) -> bool {
+    match value {
+        Value::String(text) => text == "\n" || text.ends_with("\n\n"),
+        Value::Array(items) => items.iter().any(ends_blank),
+        Value::Object(map) => map.values().any(ends_blank),
+        _ => false,
+    }
 }
