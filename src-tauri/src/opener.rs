@@ -123,5 +123,11 @@ pub async fn open_folder(path: PathBuf) -> Result<(), CommandError> {
     if !path.is_absolute() || !path.is_dir() {
         return Err(failed());
     }
-    open::that_detached(&path).map_err(|_| failed())
+    // A launcher with no file manager fails at once; one that has found one may run for as long as that does.
+    let folder = path.clone();
+    let opening = tokio::task::spawn_blocking(move || open::that(folder));
+    match tokio::time::timeout(std::time::Duration::from_secs(5), opening).await {
+        Ok(Ok(Ok(()))) | Err(_) => Ok(()),
+        Ok(_) => Err(failed()),
+    }
 }

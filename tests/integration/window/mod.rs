@@ -1,1 +1,2 @@
 //! The real window.
+mod presets;
