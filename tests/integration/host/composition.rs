@@ -28,7 +28,7 @@ async fn a_bad_patch_stops_a_headless_run_and_is_shown_by_the_desktop() {
     for (patch, expected) in [
         ("- id: store\n  disabled: true\n", ":1: row `store` cannot be switched off: it keeps the log of every session."),
         ("- id: stroe\n  config: {}\n", ":1: the host has no row `stroe`. Did you mean `store`?"),
-        ("- id: extra\n  name: no-such-plugin\n", ":1: row `extra`: there is no plugin"),
+        ("- id: extra\n  name: no-such-plugin\n", ":2: row `extra`: there is no plugin"),
         ("- insert:\n  - id: twin\n    name: settings\n", "already"),
         ("- id: store\n  inject: [nobody]\n", "which no active row provides"),
         ("store: off\n", "expected a list of rows"),

@@ -89,7 +89,7 @@ async fn a_broken_preset_is_listed_with_its_file_line_and_cause_and_leaves_nothi
     let home = Home::new();
     let host = home.boot(Profile::Headless).await;
     for (row, line, expected) in [
-        ("- id: x\n  name: tool-fs-serach\n", 3, "row `x`: there is no plugin `tool-fs-serach`. Did you mean `tool-fs-search`?"),
+        ("- id: x\n  name: tool-fs-serach\n", 4, "row `x`: there is no plugin `tool-fs-serach`. Did you mean `tool-fs-search`?"),
         (
             "- id: x\n  name: persona\n  disabled: !!js Math.random() > 0.5\n",
             5,
@@ -104,7 +104,7 @@ async fn a_broken_preset_is_listed_with_its_file_line_and_cause_and_leaves_nothi
             6,
             "row `x`: there is no key `complet`. Did you mean `complete`?",
         ),
-        ("- id: x\n  name: persona\n  config: {complete: 3}\n", 3, "row `x`: config.complete: invalid type"),
+        ("- id: x\n  name: persona\n  config: {complete: 3}\n", 5, "row `x`: config.complete: invalid type"),
         ("- id: x\n  name: persona\n  inject: [nobody]\n", 3, "row `x`: it needs `nobody`, which no active row provides"),
         ("- id: x\n  name: tool-fs-search\n  isolate: {tools: true}\n", 3, "row `x`: it needs `tools`"),
         ("- id: files\n  name: persona\n", 3, "another row has the same id"),

@@ -123,7 +123,7 @@ async fn an_outside_edit_reaches_an_open_picker_and_a_broken_preset_is_mended_an
 
     scene.manage().await;
     scene.save(ROWS, "- id: files\n  name: tool-sf\n");
-    window.see("agent.cordis.yml, line 1: row `files`: there is no plugin `tool-sf`. Did you mean `tool-fs`?").await;
+    window.see("agent.cordis.yml, line 2: row files: there is no plugin tool-sf. Did you mean tool-fs?").await;
     window.review("presets-list").await;
     window.click("button", "From my editor").await;
     window.click("button", "Show in YAML").await;

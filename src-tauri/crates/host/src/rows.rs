@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use serde_json::Value;
-use weft_kernel::{Isolate, Row, RowError};
+use weft_kernel::{Isolate, Row, RowError, RowProblem};
 
 use crate::spelling;
 use crate::yaml::{Kind, Node, YamlError};
@@ -129,8 +129,20 @@ pub(crate) fn find_node<'a>(list: &'a Node, id: &str) -> Option<&'a Node> {
     walk(list).into_iter().map(|(_, node)| node).rfind(|node| node.get("id").and_then(Node::text) == Some(id))
 }
 
+/// Points at the row's name or config key where the fault is there, and otherwise at the row.
 pub(crate) fn locate(list: &Node, error: &RowError) -> YamlError {
-    YamlError { line: find_node(list, &error.row).map(|node| node.line), message: error.to_string() }
+    let line = find_node(list, &error.row).map(|row| {
+        let part = match &error.problem {
+            RowProblem::Unresolved(_) => row.get("name"),
+            RowProblem::Failed(message) => {
+                let key = message.strip_prefix("config.").and_then(|rest| rest.split([':', '.', '[']).next());
+                key.and_then(|key| row.get("config")?.get(key))
+            }
+            _ => None,
+        };
+        part.unwrap_or(row).line
+    });
+    YamlError { line, message: error.to_string() }
 }
 
 /// The rows that load a plugin.

@@ -3,6 +3,7 @@ import { openSettings, useCommand } from '@/client'
 import { useNewSession } from '@/client/drafts'
 import { Button, CodeBlock, Disclosure, ErrorState, JsonBlock, LoadingState, Section } from '@/design'
 import { t } from './messages'
+import styles from './presets.module.css'
 
 export function Preview({ id }: { id: string }): ReactNode {
   const workspace = useNewSession(state => state.workspace)
@@ -28,7 +29,7 @@ export function Preview({ id }: { id: string }): ReactNode {
         <CodeBlock code={system} wrap maxHeight={280} />
       </Section>
       <Section title={t.tools(tools.length)} actions={cost(toolTokens)}>
-        <div>
+        <div className={styles.tools}>
           {tools.map(({ spec, tokens }) => (
             <Disclosure
               key={spec.name}

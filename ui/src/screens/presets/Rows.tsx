@@ -96,7 +96,7 @@ function AddRowDialog({ preset, close }: { preset: string; close: () => void }):
           <List>
             {choices.length === 0 && <EmptyState title={words.noMatches} />}
             {choices.map(({ name, summary }) => (
-              <button key={name} type="button" className="list-row" aria-label={t.addNamed(name)} onClick={() => choose(name)}>
+              <button key={name} type="button" className="list-row" onClick={() => choose(name)}>
                 <span className="grow stack tight">
                   <span className="mono strong">{name}</span>
                   <span className="small muted">{summary}</span>

@@ -56,14 +56,10 @@ export function fieldsOf(schema: unknown, config: unknown): ConfigField[] {
     const value = (config as Record<string, unknown> | null)?.[key]
     const kind = kindOf(options, value)
     const choices = options.flatMap(option => option.enum ?? [option.const]).filter(choice => typeof choice === 'string')
-    return {
-      key,
-      kind,
-      choices,
-      hint: property.description,
-      fallback: toText(kind, property.default),
-      initial: toText(kind, value),
-    }
+    const fallback = toText(kind, property.default)
+    // A long default, such as a prompt, is more often amended than replaced.
+    const initial = toText(kind, value) || (kind === 'text' && fallback.length > 80 ? fallback : '')
+    return { key, kind, choices, hint: property.description, fallback, initial }
   })
 }
 

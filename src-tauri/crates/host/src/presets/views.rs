@@ -136,9 +136,11 @@ async fn diagnose(library: &Library, preset: &Preset) -> Vec<Problem> {
     };
     let (lookup, mut problems) = (library.lookup(folder), Vec::new());
     for Row { id, name, config, .. } in rows::enabled(&rows) {
-        let outcome = lookup.resolve(name).await.and_then(|plugin| Ok(plugin.check_config(config)?));
-        let error = outcome.err().map(|error| RowError { row: id.clone(), problem: RowProblem::Failed(error.to_string()) });
-        problems.extend(error.map(|error| preset.locate(&document, &error)));
+        let problem = match lookup.resolve(name).await {
+            Ok(plugin) => plugin.check_config(config).err().map(|error| RowProblem::Failed(error.to_string())),
+            Err(error) => Some(RowProblem::Unresolved(error.to_string())),
+        };
+        problems.extend(problem.map(|problem| preset.locate(&document, &RowError { row: id.clone(), problem })));
     }
     if problems.is_empty() {
         problems.extend(library.open(preset, preset.path.clone(), None).await.err());
