@@ -73,6 +73,8 @@ async fn rows_as_people_write_them_give_the_same_tools() {
         format!("\u{feff}---\r\n{}", SEARCH.replace('\n', "\r\n")),
         "- {ID: 7, Name: '@deepseek-ai/dsh-tool-fs-search', config: , disabled: no}".to_owned(),
         format!("{SEARCH}{windows_only}"),
+        format!("{SEARCH}- id: p\n  name: persona\n  config: {{text: 7, Complete: yes, includeRuntimeContext: }}\n"),
+        format!("{SEARCH}  config: {{globMaxResults: '50'}}\n"),
         format!("{SEARCH}- id: off\n  name: not-resolved\n  disabled: yes\n  config: {{a: !!js anything()}}\n"),
         format!("{SEARCH}- id: g\n  name: cordis:group\n  disabled: true\n  config:\n    - {{id: f, name: tool-fs}}\n"),
         "- id: g\n  group: true\n  inject: [tools]\n  intercept: {tools: {a: 1}}\n  config:\n  - {id: s, name: tool-fs-search}\n"
@@ -109,6 +111,7 @@ async fn a_broken_preset_is_listed_with_its_file_line_and_cause_and_leaves_nothi
         ("- id: x\n  name: tool-fs-search\n  isolate: {tools: true}\n", 3, "row `x`: it needs `tools`"),
         ("- id: files\n  name: persona\n", 3, "another row has the same id"),
         ("- id: x\n  name: tool-fs\n", 3, "is already registered by `tool-fs`"),
+        ("- id: x\n\tname: persona\n", 4, "Indent with spaces, not tabs."),
         ("- name: persona\n", 3, "each row needs an `id`"),
         ("- id: x\n", 3, "row `x` needs a `name`"),
         ("- id: x\n name: persona\n", 4, "this is not valid YAML"),

@@ -97,10 +97,10 @@ impl Catalog {
         services
     }
 
-    /// Gives a built-in's config keys their proper letter case, and refuses a misspelt one, which would be ignored.
-    pub fn respell_config(&self, rows: &mut [Row], list: &Node) -> Result<(), YamlError> {
+    /// Reads a built-in's config as leniently as settings are read, and refuses a misspelt key, which would be ignored.
+    pub fn normalise_config(&self, rows: &mut [Row], list: &Node) -> Result<(), YamlError> {
         for row in rows.iter_mut().filter(|row| !row.disabled) {
-            self.respell_config(row.children.as_deref_mut().unwrap_or_default(), list)?;
+            self.normalise_config(row.children.as_deref_mut().unwrap_or_default(), list)?;
             let node = crate::rows::find_node(list, &row.id).and_then(|node| node.get("config"));
             let (Entry::BuiltIn(plugin), Value::Object(config), Some(node)) = (self.entry(&row.name), &mut row.config, node)
             else {
@@ -110,9 +110,23 @@ impl Catalog {
             let known: Vec<&str> = schema["properties"].as_object().into_iter().flatten().map(|(key, _)| key.as_str()).collect();
             let fields =
                 node.fields(&known).map_err(|error| YamlError { message: format!("row `{}`: {error}", row.id), ..error })?;
-            *config = fields.into_iter().map(|(key, _)| key.to_owned()).zip(config.values().cloned()).collect();
+            let given = fields.into_iter().zip(config.values()).filter(|((_, node), _)| !node.is_null());
+            let typed = |key: &str, node| as_declared(node, &schema["properties"][key]["type"]);
+            *config =
+                given.map(|((key, node), value)| (key.to_owned(), typed(key, node).unwrap_or_else(|| value.clone()))).collect();
         }
         Ok(())
+    }
+}
+
+/// Reads a value as the one type that its schema allows besides null.
+fn as_declared(node: &Node, types: &Value) -> Option<Value> {
+    let mut types = types.as_array().map_or(std::slice::from_ref(types), Vec::as_slice).iter().filter(|name| *name != "null");
+    match (types.next()?.as_str()?, types.next()) {
+        ("boolean", None) => node.read::<bool>().ok().map(Value::from),
+        ("integer", None) => node.read::<i64>().ok().map(Value::from),
+        ("string", None) => node.text().map(Value::from),
+        _ => None,
     }
 }
 

@@ -132,7 +132,7 @@ impl Composition {
             }
         }
         if !patch.is_null() {
-            self.catalog.respell_config(rows, patch)?;
+            self.catalog.normalise_config(rows, patch)?;
             self.catalog.apply_aliases(rows);
         }
         Ok(())

@@ -5,6 +5,7 @@ import { words } from '@/i18n'
 import type { PresetRow, RowChange } from '@/protocol'
 import { type ConfigField, fieldsOf, valueOf } from './fields'
 import { t } from './messages'
+import { withCode } from './Problems'
 
 interface ConfigProps {
   preset: string
@@ -65,7 +66,7 @@ export function ConfigDialog({ preset, row, about, readOnly, close }: ConfigProp
           onText={text => setTyped({ ...typed, [field.key]: text })}
         />
       ))}
-      {edit.error && <Notice tone="danger">{edit.error.message}</Notice>}
+      {edit.error && <Notice tone="danger">{withCode(edit.error.message)}</Notice>}
     </Dialog>
   )
 }
@@ -80,6 +81,7 @@ interface InputProps {
 function ConfigInput({ field, text, readOnly, onText }: InputProps): ReactNode {
   const { key, kind, fallback } = field
   const how = { lines: t.onePerLine, json: t.asJson, expression: t.expression }[kind as string]
+  const hint = [field.hint, how].filter(Boolean).join(' ')
   const isWrong = kind !== 'expression' && valueOf(kind, text) === undefined
   const labelOf = (value: string): string => (kind === 'boolean' && { true: t.on, false: t.off }[value]) || value
   const shared = { value: text, onValue: onText, placeholder: fallback, readOnly: readOnly || kind === 'expression' }
@@ -95,11 +97,7 @@ function ConfigInput({ field, text, readOnly, onText }: InputProps): ReactNode {
     return <Textarea mono={kind !== 'text'} rows={rows} {...shared} />
   }
   return (
-    <Field
-      label={key}
-      hint={[field.hint, how].filter(Boolean).join(' ')}
-      error={isWrong && (kind === 'number' ? t.notANumber : t.notJson)}
-    >
+    <Field label={key} hint={hint && withCode(hint)} error={isWrong && (kind === 'number' ? t.notANumber : t.notJson)}>
       {control()}
     </Field>
   )

@@ -9,7 +9,7 @@ import { presetDescription, presetName } from './names'
 import { PresetMenu } from './PresetMenu'
 import { PresetPage } from './PresetPage'
 import styles from './presets.module.css'
-import { placeOf } from './Problems'
+import { placeOf, withCode } from './Problems'
 
 export default function Presets({ item }: { item?: string }): ReactNode {
   return item ? <PresetPage key={item} id={item} /> : <PresetList />
@@ -69,7 +69,7 @@ function Line({ preset }: { preset: PresetSummary }): ReactNode {
             {problem && <Badge tone="danger">{t.broken}</Badge>}
           </span>
           {problem ? (
-            <span className="small tone-danger">{`${placeOf(problem)}: ${problem.message}`}</span>
+            <span className="small tone-danger">{withCode(`${placeOf(problem)}: ${problem.message}`)}</span>
           ) : (
             preset.description && <span className="small muted">{presetDescription(preset)}</span>
           )}

@@ -8,13 +8,18 @@ export function placeOf({ file, line }: Problem): string {
   return line ? t.line(baseName(file), line) : baseName(file)
 }
 
+/** The host's messages put names between backticks. */
+export function withCode(text: string): ReactNode {
+  return text.split(/`([^`]+)`/).map((part, index) => (index % 2 ? <code key={index}>{part}</code> : part))
+}
+
 export function Problems({ problems, actions }: { problems: Problem[]; actions?: ReactNode }): ReactNode {
   return (
     problems.length > 0 && (
       <Notice tone="danger" actions={actions}>
         {problems.map((problem, index) => (
           <p key={index}>
-            <span className="strong">{placeOf(problem)}:</span> {problem.message}
+            <span className="strong">{placeOf(problem)}:</span> {withCode(problem.message)}
           </p>
         ))}
       </Notice>

@@ -113,7 +113,7 @@ impl Library {
     pub(super) fn rows(&self, preset: &Preset, document: &Node, folder: &Path) -> Result<Vec<Row>, Problem> {
         let mut rows = RowReader { folder, extra_keys: &[] }.rows(document).map_err(|error| preset.problem(error))?;
         if preset.path.is_some() {
-            self.catalog.respell_config(&mut rows, document).map_err(|error| preset.problem(error))?;
+            self.catalog.normalise_config(&mut rows, document).map_err(|error| preset.problem(error))?;
         }
         self.catalog.apply_aliases(&mut rows);
         Ok(rows)

@@ -46,8 +46,14 @@ impl Preset {
     }
 
     pub fn document(&self) -> Result<Node, Problem> {
-        let missing = || text_file::problem(&self.file(ROWS_FILE), "the file is missing. A preset lists its rows there.");
-        yaml::parse(self.text(ROWS_FILE)?.ok_or_else(missing)?).map_err(|error| self.problem(error))
+        let document = yaml::parse(self.text(ROWS_FILE)?.unwrap_or_default()).map_err(|error| self.problem(error))?;
+        if document.is_null() {
+            return Err(text_file::problem(
+                &self.file(ROWS_FILE),
+                "the file is missing or empty. List the rows there, or `[]` for none.",
+            ));
+        }
+        Ok(document)
     }
 
     pub fn locate(&self, document: &Node, error: &RowError) -> Problem {

@@ -39,11 +39,9 @@ impl<'a> Builder<'a> {
     fn next(&mut self) -> Result<(Event<'a>, Span), YamlError> {
         self.parser.next().unwrap_or(Ok((Event::StreamEnd, Span::default()))).map_err(|error| {
             let line = error.marker().line().clamp(1, self.lines.len().max(1));
-            let has_tab = self.lines.get(line - 1).is_some_and(|line| line.trim_start_matches(' ').starts_with('\t'));
-            let cure = match has_tab {
-                true => "Indent with spaces, not tabs.",
-                false => "Check the indentation, brackets and quotes here and just above.",
-            };
+            let mut nearby = [line, line + 1, line - 1].into_iter();
+            let culprit = nearby.find_map(|line| Some((line, cure_for(self.lines.get(line.checked_sub(1)?)?)?)));
+            let (line, cure) = culprit.unwrap_or((line, "Check the indentation, brackets and quotes here and just above."));
             YamlError { line: Some(line), message: format!("this is not valid YAML ({}). {cure}", error.info()) }
         })
     }
@@ -120,11 +118,25 @@ impl<'a> Builder<'a> {
     }
 }
 
+/// For the mistakes that cannot be seen by looking at the line.
+fn cure_for(line: &str) -> Option<&'static str> {
+    if line.trim_start_matches(' ').starts_with('\t') {
+        Some("Indent with spaces, not tabs.")
+    } else if line.contains(['\u{a0}', '\u{3000}']) {
+        Some("Retype the spaces on this line: it has a no-break or full-width one.")
+    } else {
+        (line.contains('：') && !line.contains(':')).then_some("Use `:` in place of the full-width `：`.")
+    }
+}
+
 fn pair_up(nodes: Vec<Node>) -> Result<Vec<(Node, Node)>, YamlError> {
     let (mut nodes, mut entries, mut seen) = (nodes.into_iter(), Vec::new(), HashSet::new());
     while let (Some(key), Some(value)) = (nodes.next(), nodes.next()) {
         let name =
             key.text().ok_or_else(|| key.error("a key must be plain text. Put quotes around a value that starts with `{{`."))?;
+        if let Some(cure) = cure_for(name) {
+            return Err(key.error(format!("`{}` cannot be a key. {cure}", name.trim())));
+        }
         if !seen.insert(name.to_owned()) {
             return Err(key.error(format!("`{name}` appears twice. Keep one of the two.")));
         }
