@@ -12,5 +12,13 @@
   name: tool-bash
   disabled: !!js process.platform === 'win32'
 
+- id: tool-pwsh
+  name: tool-pwsh
+  disabled: !!js process.platform !== 'win32'
+
 - id: tool-jobs
   name: tool-jobs
+
+- id: tool-terminal
+  name: tool-terminal
+  disabled: true

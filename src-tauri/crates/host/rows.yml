@@ -82,6 +82,11 @@
   name: shell
   later: true
 
+- id: terminals
+  name: terminals
+  later: true
+  disabled: !!js process.platform === 'win32'
+
 - id: trajectory
   name: trajectory
   profile: desktop

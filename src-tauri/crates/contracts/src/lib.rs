@@ -21,6 +21,7 @@ pub mod slash;
 pub mod spill;
 pub mod store;
 pub mod surface;
+pub mod terminals;
 pub mod tool;
 pub mod turn;
 pub mod watch;

@@ -104,4 +104,10 @@ pub enum ShellError {
     NoJob(String),
     #[error("{0} jobs are running, which is the limit. Wait for one, or end one with job_kill.")]
     TooManyJobs(usize),
+    #[error("There is no terminal {0}. terminal_list shows the terminals; none outlives a restart of Weft.")]
+    NoTerminal(String),
+    #[error("{0} terminals are open, which is the limit. Close one with terminal_close.")]
+    TooManyTerminals(usize),
+    #[error("That did not reach {id}: {cause}.")]
+    Terminal { id: String, cause: &'static str },
 }

@@ -29,7 +29,6 @@ const ALIASES: &[(&str, Alias)] = &[
     ("terminal", Alias::Provides("terminals")),
     ("terminal-bash", Alias::Provides("terminals")),
     ("terminal-pwsh", Alias::Provides("terminals")),
-    ("tool-pwsh", Alias::SameAs("tool-bash")),
     ("tool-pwsh-persistent", Alias::SameAs("tool-bash-persistent")),
     ("workflow-worker-thread", Alias::PartOf("tool-workflow")),
 ];

@@ -20,6 +20,7 @@ pub mod runtime;
 pub mod sandbox;
 pub mod session;
 pub mod settings;
+pub mod terminal;
 pub mod trajectory;
 
 pub use command::{Command, CommandError};
@@ -40,6 +41,7 @@ pub fn typescript() -> String {
     trajectory::declare(&mut all);
     job::declare(&mut all);
     sandbox::declare(&mut all);
+    terminal::declare(&mut all);
     all.finish()
 }
 

@@ -55,6 +55,11 @@ impl Need {
         !matches!(self, Self::Unconfined | Self::Action { .. })
     }
 
+    /// Whether it widens the sandbox that commands run in.
+    pub fn shapes_sandbox(&self) -> bool {
+        matches!(self, Self::Network | Self::Port { .. } | Self::Folder { .. })
+    }
+
     /// Whether holding `self` grants `other` too.
     pub fn covers(&self, other: &Self) -> bool {
         match (self, other) {

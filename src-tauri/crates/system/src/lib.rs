@@ -8,11 +8,19 @@ mod sandbox;
 mod search;
 mod shell;
 mod spill;
+#[cfg(unix)]
+mod terminal;
 
 use weft_kernel::Plugin;
 
 pub fn plugins() -> Vec<Plugin> {
-    vec![files::plugin(), process::plugin(), shell::plugin()]
+    vec![
+        files::plugin(),
+        process::plugin(),
+        shell::plugin(),
+        #[cfg(unix)]
+        terminal::plugin(),
+    ]
 }
 
 /// Becomes the helper that starts commands, and never returns, if this process was started as one.

@@ -99,8 +99,7 @@ impl Runner {
     async fn sandbox(&self, session: &Session, launch: &Launch) -> io::Result<Arc<Sandbox>> {
         let rules = launch.rules.as_ref().filter(|rules| rules.is_confined());
         let policy = rules.map(|rules| {
-            let shapes_sandbox = |need: &&Need| matches!(need, Need::Network | Need::Port { .. } | Need::Folder { .. });
-            let mut grants: Vec<Need> = rules.policy.grants.iter().filter(shapes_sandbox).cloned().collect();
+            let mut grants: Vec<Need> = rules.policy.grants.iter().filter(|need| need.shapes_sandbox()).cloned().collect();
             grants.sort();
             grants.dedup();
             Policy { grants, ..rules.policy.clone() }

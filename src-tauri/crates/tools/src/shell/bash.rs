@@ -25,9 +25,11 @@ const PROGRAM_OUTPUT_BYTES: usize = 2 << 20;
 #[derive(Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 struct Config {
+    /// Whether a command may run on as a background job.
     enable_run_in_background: bool,
-    /// For a call that gives none.
+    /// How long a command may run, unless the agent asks for another limit.
     timeout_ms: u64,
+    /// The longest limit that the agent may ask for.
     max_timeout_ms: u64,
     /// The start and the end of longer output are kept.
     max_output_bytes: usize,
@@ -92,10 +94,7 @@ impl TypedTool for Bash {
 
     async fn approval(&self, args: &Args, call: &Call) -> Result<Option<Approval>, ToolError> {
         let language = if self.dialect == Dialect::Bash { "bash" } else { "powershell" };
-        // The card must show all that decides what runs.
-        let text =
-            args.workdir.as_ref().map_or_else(|| args.command.clone(), |folder| format!("# in {folder:?}\n{}", args.command));
-        super::approval(&*self.shell, call, &args.escalation, language, &text)
+        super::approval(&*self.shell, call, &args.escalation, super::preview(language, &args.command, args.workdir.as_deref()))
     }
 
     async fn run(&self, args: Args, call: &Call) -> Result<Ran, ToolError> {

@@ -40,8 +40,7 @@ impl ContextSource for Environment {
                 return Some(format!("{surroundings}\nSandbox: none. Commands have the user's full access."));
             }
         };
-        let is_for_commands = |need: &&Need| matches!(need, Need::Network | Need::Port { .. } | Need::Folder { .. });
-        let grants: Vec<String> = policy.grants.iter().filter(is_for_commands).map(Need::to_string).collect();
+        let grants: Vec<String> = policy.grants.iter().filter(|need| need.shapes_sandbox()).map(Need::to_string).collect();
         let granted = if grants.is_empty() { String::new() } else { format!("\nThe user also lets you: {}.", grants.join("; ")) };
         Some(format!("{surroundings}\nSandbox: {boundary}{granted}"))
     }

@@ -25,8 +25,11 @@ const SHOWN_COMMAND_BYTES: usize = 120;
 #[derive(Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 struct Config {
+    /// How long the agent waits for a job, unless it asks for another limit.
     wait_timeout_ms: u64,
+    /// The longest wait that the agent may ask for.
     max_wait_timeout_ms: u64,
+    /// Whether a job's end wakes an idle agent, or waits for its next turn.
     completion_delivery: CompletionDelivery,
 }
 
@@ -36,7 +39,6 @@ impl Default for Config {
     }
 }
 
-/// Whether a job's end starts a turn when the agent is idle.
 #[derive(Clone, Copy, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 enum CompletionDelivery {

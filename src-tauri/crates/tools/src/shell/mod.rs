@@ -3,6 +3,8 @@
 mod bash;
 mod environment;
 mod jobs;
+mod lasting;
+mod terminals;
 
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -16,26 +18,25 @@ use weft_protocol::permission::Need;
 use crate::escalation::Escalation;
 
 pub(crate) fn plugins() -> Vec<Plugin> {
-    vec![bash::plugin(Dialect::Bash), bash::plugin(Dialect::PowerShell), jobs::plugin()]
+    vec![bash::plugin(Dialect::Bash), bash::plugin(Dialect::PowerShell), jobs::plugin(), lasting::plugin(), terminals::plugin()]
 }
 
 /// One card for what the model asked for or, where no sandbox could hold the command, for running without one.
-fn approval(
-    shell: &dyn Shell,
-    call: &Call,
-    escalation: &Escalation,
-    language: &str,
-    text: &str,
-) -> Result<Option<Approval>, ToolError> {
+fn approval(shell: &dyn Shell, call: &Call, escalation: &Escalation, preview: Card) -> Result<Option<Approval>, ToolError> {
     let needs = escalation.needs(&call.policy, |folder| shell.folder(&call.policy, folder))?;
-    let preview = || Some(Card::Code { language: language.to_owned(), text: text.to_owned() });
     let mut granted = call.policy.clone();
     granted.grants.extend(needs.iter().cloned());
     if shell.lacks(&granted).is_none() {
-        return Ok(escalation.approval(needs, preview()));
+        return Ok(escalation.approval(needs, Some(preview)));
     }
     let reason = "No sandbox can confine this command on this machine. `weft doctor` says why.".to_owned();
-    Ok(Some(Approval { needs: vec![Need::Unconfined], reason, preview: preview() }))
+    Ok(Some(Approval { needs: vec![Need::Unconfined], reason, preview: Some(preview) }))
+}
+
+/// All that decides what runs.
+fn preview(language: &str, command: &str, workdir: Option<&str>) -> Card {
+    let text = workdir.map_or_else(|| command.to_owned(), |folder| format!("# in {folder:?}\n{command}"));
+    Card::Code { language: language.to_owned(), text }
 }
 
 /// Output, and then each remark in brackets on a line of its own.
