@@ -1,4 +1,5 @@
 mod architecture;
 mod host;
 mod kernel;
+mod runtime;
 mod window;

@@ -89,4 +89,3 @@
 
 - id: trajectory
   name: trajectory
-  profile: desktop

@@ -7,7 +7,7 @@ use std::process::Stdio;
 use serde_json::{Value, json};
 
 use super::session::{Daemon, DesktopSession};
-use super::{PATIENCE, patiently};
+use crate::{PATIENCE, patiently};
 
 pub struct Driver {
     client: reqwest::Client,

@@ -7,29 +7,17 @@ mod session;
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use base64::Engine;
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 use serde_json::{Value, json};
 
+pub use crate::patiently;
+use crate::{binary, repository};
 use driver::Driver;
 pub use session::{Daemon, DesktopSession};
-
-const PATIENCE: Duration = Duration::from_secs(60);
-
-/// Tries until there is an answer, or patience runs out.
-pub async fn patiently<T>(mut attempt: impl AsyncFnMut() -> Option<T>) -> Option<T> {
-    let deadline = Instant::now() + PATIENCE;
-    while Instant::now() < deadline {
-        if let Some(answer) = attempt().await {
-            return Some(answer);
-        }
-        tokio::time::sleep(Duration::from_millis(60)).await;
-    }
-    None
-}
 
 /// The living processes that a process has started.
 pub fn children(parent: u32) -> Vec<u32> {
@@ -39,20 +27,9 @@ pub fn children(parent: u32) -> Vec<u32> {
     listed.split_whitespace().filter_map(|pid| pid.parse().ok()).filter(alive).collect()
 }
 
-fn repository() -> &'static Path {
-    Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
-}
-
 /// `$WEFT_DESKTOP_BIN`, or the one that was built beside this test.
 pub fn desktop_binary() -> PathBuf {
-    let beside = || {
-        let own = std::env::current_exe().unwrap();
-        own.ancestors().skip(1).take(2).map(|folder| folder.join("weft-desktop")).find(|binary| binary.is_file())
-    };
-    std::env::var_os("WEFT_DESKTOP_BIN")
-        .map(PathBuf::from)
-        .or_else(beside)
-        .expect("build it first: `make ui && cargo bin weft-desktop`")
+    std::env::var_os("WEFT_DESKTOP_BIN").map_or_else(|| binary("weft-desktop"), PathBuf::from)
 }
 
 pub struct Window {
