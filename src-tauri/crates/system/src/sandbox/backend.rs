@@ -68,7 +68,9 @@ impl Backend {
             Self::Landlock => {
                 let mut readable = rules.skill_folders();
                 readable.extend([rules.temp.clone(), rules.spill.clone()]);
-                around(Path::new("/"), &zones(rules, Access::Hidden).collect::<Vec<_>>(), &mut readable);
+                // Root could read a disk's device, and so all that is hidden on it.
+                let devices = PathBuf::from("/dev");
+                around(Path::new("/"), &zones(rules, Access::Hidden).chain([&devices]).collect::<Vec<_>>(), &mut readable);
                 let network = rules.policy.allows(&Need::Network);
                 (Command::new(helper), Confinement::Landlock { readable, writable: writable(), network })
             }

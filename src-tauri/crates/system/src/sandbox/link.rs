@@ -62,7 +62,7 @@ impl Link {
         ours.set_nonblocking(true)?;
         let mut stream = UnixStream::from_std(ours)?;
         stream.write_all(&wire::line(request)?).await?;
-        Ok(Channel { stream: BufReader::with_capacity(512, stream), line: Vec::new() })
+        Ok(Channel::new(stream))
     }
 
     pub(super) async fn ask<T: DeserializeOwned>(&self, request: &Request) -> io::Result<T> {
@@ -89,6 +89,10 @@ impl Link {
 }
 
 impl Channel {
+    fn new(stream: UnixStream) -> Self {
+        Self { stream: BufReader::with_capacity(512, stream), line: Vec::new() }
+    }
+
     /// Safe to cancel.
     pub(super) async fn reply<T: DeserializeOwned>(&mut self) -> io::Result<T> {
         if self.stream.read_until(b'\n', &mut self.line).await? == 0 {
@@ -100,6 +104,10 @@ impl Channel {
     /// Waits until the helper has closed it. Safe to cancel.
     pub(super) async fn closed(&mut self) {
         while self.stream.read_until(b'\n', &mut self.line).await.is_ok_and(|read| read > 0) {}
+    }
+
+    pub(super) fn duplicate(&self) -> io::Result<Self> {
+        Ok(Self::new(UnixStream::from_std(self.stream.get_ref().as_fd().try_clone_to_owned()?.into())?))
     }
 
     pub(super) async fn hang_up(&mut self) {

@@ -225,3 +225,17 @@ impl Process {
         notes
     }
 }
+
+impl Drop for Process {
+    /// A command that is given up halfway may have changed protected paths too.
+    fn drop(&mut self) {
+        let (Some(watch), Ok(runtime)) = (self.watch.take(), tokio::runtime::Handle::try_current()) else { return };
+        let (sandbox, channel) = (self.tree.sandbox.clone(), self.tree.channel.duplicate());
+        runtime.spawn(async move {
+            if let Ok(mut channel) = channel {
+                channel.hang_up().await;
+            }
+            sandbox.check(watch, true);
+        });
+    }
+}

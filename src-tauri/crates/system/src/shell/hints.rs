@@ -4,24 +4,26 @@ use weft_protocol::permission::{Need, Permission};
 
 use crate::rules::Rules;
 
+const LAST_BYTES: usize = 1500;
+
 const NO_NETWORK: &[&str] = &[
     "network is unreachable",
-    "could not resolve",
-    "couldn't resolve",
+    "could not resolve host",
+    "couldn't resolve host",
     "failure in name resolution",
     "name or service not known",
     "failed to lookup address",
-    "eai_again",
-    "enetunreach",
-    "enotfound",
+    "EAI_AGAIN",
+    "ENETUNREACH",
+    "ENOTFOUND",
     "no such host",
     "dial tcp",
     "unknownhostexception",
 ];
-const NO_PORT: &[&str] = &["connection refused", "econnrefused", "couldn't connect to", "could not connect to"];
-const NO_WRITE: &[&str] = &["read-only file system", "erofs"];
+const NO_PORT: &[&str] = &["connection refused", "ECONNREFUSED", "couldn't connect to", "could not connect to"];
+const NO_WRITE: &[&str] = &["read-only file system", "EROFS"];
 /// These have many other causes, so they count only when the command failed.
-const REFUSED: &[&str] = &["permission denied", "operation not permitted", "eacces", "resource busy"];
+const REFUSED: &[&str] = &["permission denied", "operation not permitted", "EACCES", "resource busy"];
 const NO_CREDENTIALS: &[&str] = &[
     "(publickey",
     "host key verification failed",
@@ -39,8 +41,11 @@ pub(crate) fn boundary_met(rules: &Rules, output: &str, failed: bool) -> Option<
     if !rules.is_confined() {
         return None;
     }
-    let output = output.to_ascii_lowercase();
-    let says = |phrases: &[&str]| phrases.iter().any(|phrase| output.contains(phrase));
+    // A command that went well may just have shown a file with these words; a failure behind a pipe ends the output.
+    let output = if failed { output } else { &output[output.ceil_char_boundary(output.len().saturating_sub(LAST_BYTES))..] };
+    let lowercase = output.to_ascii_lowercase();
+    // Error codes keep their capitals, or ENOTFOUND would be found in ModuleNotFoundError.
+    let says = |phrases: &[&str]| phrases.iter().any(|phrase| lowercase.contains(phrase) || output.contains(phrase));
     let is_offline = !rules.policy.allows(&Need::Network);
     let mut limits = Vec::new();
     if is_offline && says(NO_NETWORK) {

@@ -174,10 +174,11 @@ impl Bash {
         let path = file.path().display().to_string().replace('\'', r"'\''");
         // The braces keep `set -x` from tracing what is not the model's.
         let finish = format!(
-            r#"{{ _weft_code=$? _weft_gone=; [[ -d $PWD ]] || {{ _weft_gone=1; builtin cd -- "$WEFT_WORKSPACE"; }}; builtin printf '\033]{nonce};%s;%s;%s\a' "$_weft_code" "$_weft_gone" "$PWD" >/dev/tty; PS1=; }} 2>/dev/null"#
+            r#"{{ _weft_gone=; [[ -d $PWD ]] || {{ _weft_gone=1; builtin cd -- "$WEFT_WORKSPACE"; }}; builtin printf '\033]{nonce};%s;%s;%s\a' "$_weft_code" "$_weft_gone" "$PWD" >/dev/tty; PS1=; }} 2>/dev/null"#
         );
-        // On a line of its own, because some errors make bash drop the rest of a line.
-        self.pty.write(format!("builtin eval -- \"$(<'{path}')\" </dev/null\n{finish}\n").as_bytes()).await?;
+        // Lines of their own: some errors make bash drop the rest of a line, and after an unclosed quote it misreads a brace.
+        let finish = format!("_weft_code=$?\n{finish}\n");
+        self.pty.write(format!("builtin eval -- \"$(<'{path}')\" </dev/null\n{finish}").as_bytes()).await?;
 
         let mark = format!("\x1b]{nonce};");
         if let Ok(end) = tokio::time::timeout(command.timeout, self.read_until(mark.as_bytes(), output)).await {
@@ -188,7 +189,7 @@ impl Bash {
             // The interrupt key also discards what was typed ahead.
             self.pty.write(b"\x03").await?;
             tokio::time::sleep(LIVE_INTERVAL).await;
-            self.pty.write(format!("\n{finish}\n").as_bytes()).await?;
+            self.pty.write(format!("\n{finish}").as_bytes()).await?;
             Ok(self.read_until(mark.as_bytes(), output).await)
         };
         tokio::time::timeout(RECOVERY, recover).await.unwrap_or(Ok(End::Stuck))

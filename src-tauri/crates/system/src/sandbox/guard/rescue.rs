@@ -1,7 +1,7 @@
 //! A commit must write and remove files inside `.git`, so no mount can stop `rm -rf .git` from emptying it. Before a command
 //! that looks as if it might, the folder's files are held, and they are put back if it is left gutted.
 
-use std::fs::{self, File};
+use std::fs::{self, File, Permissions};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
@@ -14,7 +14,7 @@ const MOST_OPEN_FILES: usize = 128;
 
 enum Held {
     Folder,
-    Bytes(Vec<u8>),
+    Bytes(Vec<u8>, Permissions),
     Open(File),
 }
 
@@ -31,18 +31,18 @@ impl Rescue {
     pub(in crate::sandbox) fn is_threatened(folder: &Path, command: &str, cwd: &Path) -> bool {
         let words: Vec<&str> =
             command.split(|c: char| c.is_whitespace() || "'\"();&|,`".contains(c)).filter(|word| !word.is_empty()).collect();
-        let removes = |word: &&str| {
-            ["rm", "mv", "rmtree", "rmSync", "rimraf", "-delete", "--delete"]
-                .iter()
-                .any(|verb| word.rsplit(['/', '.']).next() == Some(verb))
-        };
+        let has = |verbs: &[&str]| words.iter().filter_map(|word| word.rsplit(['/', '.']).next()).any(|word| verbs.contains(&word));
+        let is_recursive = words.iter().any(|word| word.starts_with('-') && word.contains(['r', 'R']));
+        let removes = has(&["rm"]) && is_recursive
+            || has(&["mv"]) && command.contains(".git")
+            || has(&["rmtree", "rmSync", "rimraf", "-delete", "--delete"]);
         let reaches = |word: &&str| {
             let path = cwd.join(word.trim_end_matches('*'));
             word.split('/').any(|part| {
                 part == ".git" || part.starts_with('.') && part.contains(['*', '[', '?']) || part.contains(['$', '{'])
             }) || path.canonicalize().is_ok_and(|path| folder.starts_with(path))
         };
-        words.iter().position(removes).is_some() && words.iter().any(reaches)
+        removes && words.iter().any(reaches)
     }
 
     pub(in crate::sandbox) fn hold(folder: &Path) -> Self {
@@ -54,7 +54,7 @@ impl Rescue {
                 Ok(found) if found.is_dir() => Ok(Held::Folder),
                 Ok(found) if found.is_file() && found.len() <= SMALL_FILE && bytes < MOST_BYTES => {
                     bytes += found.len();
-                    fs::read(entry.path()).map(Held::Bytes)
+                    fs::read(entry.path()).and_then(|bytes| Ok(Held::Bytes(bytes, entry.path().metadata()?.permissions())))
                 }
                 Ok(found) if found.is_file() && open < MOST_OPEN_FILES => {
                     open += 1;
@@ -82,9 +82,9 @@ impl Rescue {
             Held::Folder if path.is_symlink() => fs::remove_file(&path).and_then(|()| fs::create_dir(&path)),
             Held::Folder => fs::create_dir_all(path),
             // Replacing a file that is pinned would undo its pin.
-            Held::Bytes(bytes) if fs::read(&path).is_ok_and(|now| now == bytes) => Ok(()),
-            Held::Bytes(bytes) => put(&path, &*bytes),
-            Held::Open(file) => put(&path, file),
+            Held::Bytes(bytes, _) if fs::read(&path).is_ok_and(|now| now == bytes) => Ok(()),
+            Held::Bytes(bytes, permissions) => put(&path, &*bytes, permissions),
+            Held::Open(file) => put(&path, &file, file.metadata()?.permissions()),
         });
         let folder = self.folder.display();
         Some(match restored {
@@ -97,9 +97,11 @@ impl Rescue {
     }
 }
 
-fn put(path: &Path, mut content: impl Read) -> io::Result<()> {
+fn put(path: &Path, mut content: impl Read, permissions: Permissions) -> io::Result<()> {
     if path.symlink_metadata().is_ok() {
         fs::remove_file(path)?;
     }
-    io::copy(&mut content, &mut File::create_new(path)?).map(drop)
+    let mut file = File::create_new(path)?;
+    io::copy(&mut content, &mut file)?;
+    file.set_permissions(permissions)
 }
