@@ -78,17 +78,38 @@ export function ImageFace(props: ToolFaceProps): ReactNode {
   )
 }
 
-function Found({ text, linked }: { text: string; linked: (line: string) => ReactNode }): ReactNode {
+function Found({ lines }: { lines: ReactNode[] }): ReactNode {
   return (
     <div className={`code-block mono ${styles.found}`} tabIndex={0}>
-      {text
-        .trimEnd()
-        .split('\n', 500)
-        .map((line, index) => (
-          <div key={index}>{linked(line) || line || ' '}</div>
-        ))}
+      {lines.map((line, index) => (
+        <div key={index}>{line}</div>
+      ))}
     </div>
   )
+}
+
+/** A search's text also holds remarks, which are bracketed or end in a full stop. */
+function asPath(line: string): ReactNode {
+  return /^(?!\[.*\]$|--$).*[^.]$/.test(line) ? <PathLink path={line} /> : <span className="muted">{line || ' '}</span>
+}
+
+/** Each file's path stands above its numbered lines. */
+function linkedMatches(text: string): ReactNode[] {
+  let path = ''
+  return text.split('\n').map((line, index, lines) => {
+    const startsFile = !lines[index - 1]
+    if (startsFile) path = line
+    const [, number, rest] = (!startsFile && /^(\d+)[:-](.*)$/.exec(line)) || []
+    if (!number) return asPath(line)
+    return (
+      <>
+        <PathLink className="path-link muted" path={path} line={Number(number)}>
+          {number.padStart(5)}
+        </PathLink>
+        {rest}
+      </>
+    )
+  })
 }
 
 function searched({ session, call }: ToolFaceProps): ReactNode {
@@ -100,28 +121,19 @@ function searched({ session, call }: ToolFaceProps): ReactNode {
 }
 
 export function GlobFace(props: ToolFaceProps): ReactNode {
-  const linked = (line: string): ReactNode => /^[^[(].*[^.]$/.test(line) && <PathLink path={line} />
+  const { status, text } = props.call
   return (
     <ToolCard {...props} icon={FolderSearch} title={t.glob} summary={searched(props)}>
-      {props.call.status === 'done' && <Found text={props.call.text} linked={linked} />}
+      {status === 'done' && <Found lines={text.split('\n').map(asPath)} />}
     </ToolCard>
   )
 }
 
 export function GrepFace(props: ToolFaceProps): ReactNode {
-  const linked = (line: string): ReactNode => {
-    const [, path, number, rest] = /^(.+?):(\d+):(.*)$/.exec(line) ?? []
-    return (
-      path && (
-        <>
-          <PathLink className="path-link muted" path={path} line={Number(number)}>{`${path}:${number}`}</PathLink> {rest}
-        </>
-      )
-    )
-  }
+  const { status, text } = props.call
   return (
     <ToolCard {...props} icon={Search} title={t.grep} summary={searched(props)}>
-      {props.call.status === 'done' && <Found text={props.call.text} linked={linked} />}
+      {status === 'done' && <Found lines={linkedMatches(text)} />}
     </ToolCard>
   )
 }
