@@ -1,2 +1,7 @@
 //! The real window.
+mod approvals;
+mod chat;
+mod composer;
+mod desktop;
+mod main_job;
 mod presets;

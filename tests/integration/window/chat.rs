@@ -1,0 +1,97 @@
+use serde_json::json;
+use weft_tests::{Ending, Provider, Reply, Scratch, call, refuse, say};
+
+#[tokio::test]
+async fn hostile_markdown_runs_nothing_and_loads_nothing() {
+    let scratch = Scratch::new();
+    let trap = Provider::scripted([]).await;
+    let url = &trap.url;
+    let hostile = format!(
+        "<script>window.ran = 1</script>\n\n<img src=\"{url}/a\" onerror=\"window.ran = 1\">\n\n![secret]({url}/b)\n\n\
+         <iframe src=\"{url}/c\"></iframe><style>body {{ display: none }}</style>\n\n[click](javascript:window.ran=1)\n\n\
+         | a | b |\n|---|---|\n| {wide} | 2 |\n\n- [x] done\n\n{deep} deep\n\nThe end.",
+        wide = "W".repeat(300),
+        deep = ">".repeat(2000),
+    );
+    let _provider = scratch.script([say(hostile)]).await;
+    let window = scratch.window().await;
+    window.send("<b>Go</b>").await;
+    window.find("button", "Copy the reply").await;
+    window.until("document.querySelector('.markdown table') !== null").await;
+    window.see("<script>window.ran = 1</script>").await;
+    window.see("<b>Go</b>").await;
+    window.review("hostile").await;
+    assert_eq!(
+        window
+            .eval("return [window.ran ?? 0, document.querySelectorAll('main :is(script, img, iframe, style, a, b)').length]")
+            .await,
+        json!([0, 0])
+    );
+
+    // Should markup ever get through, the policy still keeps it from the network.
+    let attempts = format!(
+        "const image = new Promise(settle => Object.assign(new Image(), {{ onload: settle, onerror: settle, src: '{url}/d' }}))
+         await Promise.allSettled([image, fetch('{url}/e')])"
+    );
+    window.eval(&attempts).await;
+    assert!(trap.requests().is_empty());
+}
+
+#[tokio::test]
+async fn a_retry_can_be_cancelled_a_failure_offers_its_cure_and_stop_keeps_the_text() {
+    let scratch = Scratch::new();
+    let stalled = Reply { reasoning: "Let me see.".into(), ..say("Half a **thought** ") }.ending(Ending::Stalled);
+    let _provider = scratch.script([refuse(429, "Slow down").header("retry-after", "50"), refuse(401, "Bad key"), stalled]).await;
+    let window = scratch.window().await;
+    window.send("Go.").await;
+    window.see("Retry 1 of").await;
+    window.review("retry").await;
+    window.click("button", "Cancel").await;
+    window.click("button", "Continue").await;
+    window.see("The provider needs a valid key").await;
+    window.find("button", "Provider settings").await;
+    window.review("failure").await;
+    window.click("button", "Try again").await;
+    window.until("document.querySelector('.markdown strong')?.innerText === 'thought'").await;
+
+    window.press("Control+n").await;
+    window.click("img", "Running").await;
+    window.see("Half a thought").await;
+    window.press("Escape").await;
+    window.find("button", "Continue").await;
+    assert_eq!(window.text().await.matches("Half a thought").count(), 1);
+}
+
+#[tokio::test]
+async fn a_long_session_opens_at_its_end_draws_few_rows_and_is_searched_whole() {
+    let scratch = Scratch::new();
+    scratch.write("a.txt", "text");
+    let step = |number| Reply {
+        text: format!("Step number {number}."),
+        ..call("read", json!({ "file_path": "a.txt", "limit": number }))
+    };
+    let provider =
+        Provider::answering(move |request| if request.step < 150 { step(request.step + 1) } else { say("The last word.") }).await;
+    scratch.point_at(&provider);
+    scratch.weft(&["run", "The very first request."]).await.ok();
+    let window = scratch.window().await;
+    window.click("button", "The very first request.").await;
+    window.until("target('text', 'The last word.')").await;
+    assert!(window.text().await.matches("Step number").count() < 60);
+
+    window.eval("find('region', 'Conversation').focus()").await;
+    window.press("PageUp").await;
+    window.find("button", "Go to the latest").await;
+    window.until("(find('region', 'Conversation').scrollBy(0, -700), shows('Step number 60.'))").await;
+
+    window.press("Control+f").await;
+    window.fill("Find in chat", "NUMBER 2.").await;
+    window.see("1 / 1").await;
+    window
+        .until("find('text', 'Step number 2.')?.getBoundingClientRect().top > 40 && CSS.highlights.get('found').size === 1")
+        .await;
+    window.review("find").await;
+    window.press("Escape").await;
+    window.click("button", "Go to the latest").await;
+    window.see("The last word.").await;
+}

@@ -1,0 +1,121 @@
+use std::io::Cursor;
+use std::process::Stdio;
+
+use serde_json::json;
+use weft_tests::window::{Daemon, Window};
+use weft_tests::{Provider, Scratch, bash, say};
+
+async fn holds(window: &Window, text: &str) {
+    window.until(&format!("find('textbox', 'Message')?.value === {}", json!(text))).await;
+}
+
+#[tokio::test]
+async fn enter_that_confirms_a_composition_sends_nothing() {
+    let scratch = Scratch::new();
+    let provider = scratch.script([]).await;
+    let window = scratch.window().await;
+    window.fill("Message", "nihao").await;
+    // Chromium reports the composition itself; WebKit has ended it by then, and leaves only the code.
+    for sign in ["isComposing: true", "keyCode: 229"] {
+        let key = format!("new KeyboardEvent('keydown', {{ key: 'Enter', bubbles: true, cancelable: true, {sign} }})");
+        assert_eq!(
+            window.eval(&format!("return find('textbox', 'Message').dispatchEvent({key})")).await,
+            true,
+            "{sign} was taken"
+        );
+    }
+    window.fill("Message", "你好").await;
+    window.press("Shift+Enter").await;
+    window.type_keys("ok").await;
+    window.press("Enter").await;
+    assert_eq!(provider.step(0).await.texts("user").last().unwrap(), "你好\nok");
+}
+
+#[tokio::test]
+async fn mentions_and_commands_complete_and_a_draft_outlasts_a_restart() {
+    let scratch = Scratch::new();
+    scratch.write("src/checkout/cart.rs", "");
+    scratch.write("docs/release notes.md", "");
+    scratch.write(".weft/skills/deploy/SKILL.md", "---\nname: deploy\ndescription: Ships the site.\n---\nShip it.");
+    let _provider = scratch.script([]).await;
+    let mut window = scratch.window().await;
+    window.fill("Message", "/").await;
+    window.find("option", "Ships the site.").await;
+    window.review("slash").await;
+    window.type_keys("dep").await;
+    window.press("Tab").await;
+    window.type_keys("@chcart").await;
+    window.until("document.querySelector('[role=listbox]')?.innerText.trim() === 'src/checkout/cart.rs'").await;
+    window.press("Enter").await;
+    window.type_keys("@notes").await;
+    window.click("option", "release notes").await;
+    let draft = "/deploy @src/checkout/cart.rs @\"docs/release notes.md\" ";
+    holds(&window, draft).await;
+    window.restart().await;
+    holds(&window, draft).await;
+}
+
+#[tokio::test]
+async fn messages_typed_during_a_turn_wait_in_a_queue_that_can_be_edited() {
+    let scratch = Scratch::new();
+    let provider = scratch.script([bash("echo waiting; until [ -e go ]; do sleep 0.05; done")]).await;
+    let window = scratch.window().await;
+    window.send("Start.").await;
+    window.until("document.querySelector('[data-status=running] pre')?.innerText === 'waiting'").await;
+    for message in ["Then the docs.", "Never mind this."] {
+        window.send(message).await;
+        window.see(message).await;
+    }
+    window.click("button", "Remove").await;
+    window.see_no("Never mind this.").await;
+    window.click("button", "Edit").await;
+    window.fill("Edit the waiting message", "Then the changelog.").await;
+    window.click("button", "Save").await;
+    window.fill("Message", "Be brief.").await;
+    window.press("Control+Enter").await;
+    window.see("Next step").await;
+    window.review("running").await;
+    scratch.write("go", "");
+    assert_eq!(provider.step(1).await.texts("user").last().unwrap(), "Be brief.");
+    assert_eq!(provider.step(2).await.texts("user").last().unwrap(), "Then the changelog.");
+    assert!(!provider.last().holds("Never mind"));
+}
+
+#[tokio::test]
+async fn the_pickers_shape_the_request_and_a_pasted_image_reaches_the_model() {
+    let scratch = Scratch::new();
+    let provider = Provider::scripted([say("A red square.")]).await;
+    let seeing = json!({ "id": "seer", "images": true, "reasoningEfforts": { "low": "low", "high": "deep" } });
+    scratch.configure(&provider, |settings| settings["providers"]["test"]["models"].as_array_mut().unwrap().push(seeing));
+    let mut picture = Cursor::new(Vec::new());
+    image::RgbImage::from_pixel(64, 64, image::Rgb([200, 40, 40])).write_to(&mut picture, image::ImageFormat::Png).unwrap();
+    let window = scratch.window().await;
+    let mut copy = window.desktop.command("xclip");
+    copy.args(["-quiet", "-selection", "clipboard", "-t", "image/png"]).arg(scratch.write("red.png", picture.into_inner()));
+    let _clipboard = Daemon::start(copy.stdout(Stdio::null()).stderr(Stdio::null()));
+
+    window.choose("Permission", "Read only").await;
+    window.fill("Message", "What is this?").await;
+    window.press("Control+v").await;
+    window.see("This model is not set to take images").await;
+    window.choose("Model", "seer").await;
+    window.choose("Reasoning effort", "high").await;
+    window.click("button", "Permission").await;
+    window.review("pickers").await;
+    window.press("Escape").await;
+    window.click("button", "Send").await;
+    window.see("A red square.").await;
+    let request = provider.last();
+    assert_eq!((&request.body["model"], &request.body["reasoning_effort"]), (&json!("seer"), &json!("deep")));
+    assert!(request.holds("data:image/png;base64,"));
+    assert_eq!(window.call("sessions.list", json!({})).await[0]["settings"]["permission"], "read-only");
+
+    for (file, refusal) in [
+        ("['x'], 'a.pdf'", "a.pdf is not a PNG"),
+        ("[new Uint8Array(21e6)], 'b.png', { type: 'image/png' }", "larger than 20 MB"),
+    ] {
+        let drop = "new DragEvent('drop', { dataTransfer, bubbles: true })";
+        window.eval(&format!("const dataTransfer = new DataTransfer(); dataTransfer.items.add(new File({file})); find('textbox', 'Message').dispatchEvent({drop})")).await;
+        window.see(refusal).await;
+    }
+}
