@@ -14,7 +14,8 @@ const tidy = text => (text ?? '').replace(/\s+/g, ' ').trim()
 function namesOf(element) {
   const labels = [...(element.labels ?? [])].map(label => label.innerText)
   const shown = element.innerText ?? ''
-  return [element.getAttribute('aria-label'), ...labels, element.placeholder, shown, shown.split('\n')[0]].map(tidy)
+  const own = element.getAttribute('aria-label') ?? ''
+  return [own, own.split(': ')[0], ...labels, element.placeholder, shown, shown.split('\n')[0]].map(tidy)
 }
 
 /** An exact name wins over a part of one, and the last in the page over earlier ones. Under a dialog nothing is found. */
@@ -23,7 +24,7 @@ export function find(role, name) {
     element => element.getClientRects().length > 0 && !element.closest('[aria-hidden=true]') && getComputedStyle(element).visibility !== 'hidden',
   )
   const exact = usable.findLast(element => namesOf(element).includes(name))
-  return exact ?? usable.findLast(element => namesOf(element).some(own => own.includes(name))) ?? null
+  return exact ?? usable.findLast(element => namesOf(element).some(whole => whole.includes(name))) ?? null
 }
 
 export const frame = () => new Promise(resolve => requestAnimationFrame(() => requestAnimationFrame(resolve)))

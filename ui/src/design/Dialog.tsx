@@ -37,7 +37,7 @@ export function Dialog({ title, description, size, onClose, onSubmit, footer, ch
             // A stray click must not throw away a half-filled form.
             onInteractOutside={event => event.preventDefault()}
             onEscapeKeyDown={event => isComposing(event) && event.preventDefault()}
-            onCloseAutoFocus={() => opener instanceof HTMLElement && opener.focus()}
+            onCloseAutoFocus={() => opener instanceof HTMLElement && document.activeElement === document.body && opener.focus()}
           >
             <form className="dialog-form" onSubmit={submit} noValidate>
               <div className="dialog-header stack tight">

@@ -37,9 +37,11 @@ export function Select<Value extends string>({
   ...rest
 }: SelectProps<Value>): ReactNode {
   const chosen = options.find(option => option.value === value)
+  const shown = chosen?.label ?? (value || placeholder)
+  const name = rest['aria-label'] && `${rest['aria-label']}: ${shown ?? ''}`
   const trigger = (
-    <Button className={classes('select', className)} icon={icon ?? chosen?.icon} {...use(ControlContext)} {...rest}>
-      <span className={classes('grow', !chosen && 'muted')}>{chosen?.label ?? (value || placeholder)}</span>
+    <Button className={classes('select', className)} icon={icon ?? chosen?.icon} {...use(ControlContext)} {...rest} aria-label={name}>
+      <span className={classes('grow', !chosen && 'muted')}>{shown}</span>
       <ChevronDown className="muted" aria-hidden />
     </Button>
   )
