@@ -15,7 +15,11 @@ pub enum Pick {
 
 #[tauri::command]
 pub async fn pick_path(window: WebviewWindow, title: String, pick: Pick) -> Result<Option<PathBuf>, CommandError> {
-    let dialog = window.dialog().file().set_title(title).set_parent(&window);
+    let mut dialog = window.dialog().file().set_title(title).set_parent(&window);
+    // GTK would start in "Recent", where a typed path cannot be chosen.
+    if let Some(home) = std::env::home_dir().filter(|_| cfg!(target_os = "linux")) {
+        dialog = dialog.set_directory(home);
+    }
     let picked = tauri::async_runtime::spawn_blocking(move || match pick {
         Pick::Folder => dialog.blocking_pick_folder(),
         Pick::File => dialog.blocking_pick_file(),

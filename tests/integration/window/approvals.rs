@@ -41,7 +41,7 @@ async fn a_card_shows_the_exact_command_and_always_lasts_until_it_is_removed() {
 async fn a_subagents_write_outside_is_asked_in_its_root_with_path_and_diff() {
     let scratch = Scratch::new();
     let outside = scratch.root.join("notes/说明.md");
-    let write = json!({ "file_path": outside, "content": "written outside\n", "sandbox_permissions": outside.parent(), "justification": "Notes go there." });
+    let write = json!({ "file_path": outside, "content": "written outside\n", "sandbox_permissions": format!("folder:{}/notes", scratch.root.display()), "justification": "Notes go there." });
     let task = json!({ "description": "Take notes", "prompt": "Take notes.", "run_in_background": false });
     let _provider = scratch.script([call("subagent", task), call("write", write), say("Noted."), say("All done.")]).await;
     let window = scratch.window().await;

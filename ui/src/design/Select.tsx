@@ -40,7 +40,13 @@ export function Select<Value extends string>({
   const shown = chosen?.label ?? (value || placeholder)
   const name = rest['aria-label'] && `${rest['aria-label']}: ${shown ?? ''}`
   const trigger = (
-    <Button className={classes('select', className)} icon={icon ?? chosen?.icon} {...use(ControlContext)} {...rest} aria-label={name}>
+    <Button
+      className={classes('select', className)}
+      icon={icon ?? chosen?.icon}
+      {...use(ControlContext)}
+      {...rest}
+      aria-label={name}
+    >
       <span className={classes('grow', !chosen && 'muted')}>{shown}</span>
       <ChevronDown className="muted" aria-hidden />
     </Button>

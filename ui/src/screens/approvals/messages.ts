@@ -2,7 +2,7 @@ import { catalog } from '@/i18n'
 
 export const t = catalog(
   {
-    title: (tool: string) => `Allow ${tool} to go ahead?`,
+    title: (tool: string) => `Approval needed for ${tool}`,
     network: 'Use the network',
     port: (port: number) => `Reach port ${port} on this machine`,
     folder: (path: string) => `Write in ${path}`,
@@ -23,7 +23,7 @@ export const t = catalog(
     noneDescription: 'When you answer a request with “Always in this folder”, it is listed here.',
   },
   {
-    title: tool => `允许 ${tool} 继续吗？`,
+    title: tool => `${tool} 需要你的批准`,
     network: '访问网络',
     port: port => `访问本机的 ${port} 端口`,
     folder: path => `写入 ${path}`,

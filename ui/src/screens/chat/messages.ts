@@ -82,6 +82,13 @@ export const t = catalog(
 
 /** Names for what injects context. A plugin's own source is shown as it is. */
 export const sources = catalog(
-  { instructions: 'Instructions', skills: 'Skills', skill: 'Skill', job: 'Background job', summary: 'Summary' },
-  { instructions: '项目指令', skills: '技能列表', skill: '技能', job: '后台任务', summary: '摘要' },
+  {
+    environment: 'Environment',
+    instructions: 'Instructions',
+    skills: 'Skills',
+    skill: 'Skill',
+    job: 'Background job',
+    summary: 'Summary',
+  },
+  { environment: '环境', instructions: '项目指令', skills: '技能列表', skill: '技能', job: '后台任务', summary: '摘要' },
 )

@@ -13,7 +13,8 @@ use nix::errno::Errno;
 const OLDEST: ABI = ABI::V3;
 const NEWEST: ABI = ABI::V9;
 
-const DEVICES: [&str; 9] = ["/dev/ptmx", "/dev/pts", "/dev/null", "/dev/zero", "/dev/full", "/dev/tty", "/dev/random", "/dev/urandom", "/dev/shm"];
+const DEVICES: [&str; 9] =
+    ["/dev/ptmx", "/dev/pts", "/dev/null", "/dev/zero", "/dev/full", "/dev/tty", "/dev/random", "/dev/urandom", "/dev/shm"];
 
 fn required() -> Result<Ruleset, RulesetError> {
     Ruleset::default().set_compatibility(CompatLevel::HardRequirement).handle_access(AccessFs::from_all(OLDEST))

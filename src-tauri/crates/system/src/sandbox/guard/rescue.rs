@@ -31,7 +31,8 @@ impl Rescue {
     pub(in crate::sandbox) fn is_threatened(folder: &Path, command: &str, cwd: &Path) -> bool {
         let words: Vec<&str> =
             command.split(|c: char| c.is_whitespace() || "'\"();&|,`".contains(c)).filter(|word| !word.is_empty()).collect();
-        let has = |verbs: &[&str]| words.iter().filter_map(|word| word.rsplit(['/', '.']).next()).any(|word| verbs.contains(&word));
+        let has =
+            |verbs: &[&str]| words.iter().filter_map(|word| word.rsplit(['/', '.']).next()).any(|word| verbs.contains(&word));
         let is_recursive = words.iter().any(|word| word.starts_with('-') && word.contains(['r', 'R']));
         let removes = has(&["rm"]) && is_recursive
             || has(&["mv"]) && command.contains(".git")
