@@ -1,15 +1,16 @@
+mod cli;
 mod composition;
 mod presets;
 mod settings;
 
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use serde_json::{Value, json};
 use tempfile::TempDir;
 use weft_host::{Host, Options, Profile};
 use weft_protocol::push::Push;
+use weft_tests::{PATIENCE, assert_says};
 
 /// A home of its own, and a user's folder around it.
 struct Home(TempDir);
@@ -54,11 +55,6 @@ async fn refusal(host: &Host, name: &str, args: Value) -> String {
     host.dispatch(name, args).await.expect_err("it should be refused").message
 }
 
-#[track_caller]
-fn assert_says(text: &str, expected: &str) {
-    assert!(text.contains(expected), "expected {expected:?} in:\n{text}");
-}
-
 /// Does as a window does: makes `change`, then asks `command` again at each push of `topic`, until the answer fits.
 async fn shows(host: &Host, change: impl FnOnce(), topic: &str, command: &str, fits: impl Fn(&Value) -> bool) {
     let mut pushes = host.subscribe();
@@ -74,6 +70,6 @@ async fn shows(host: &Host, change: impl FnOnce(), topic: &str, command: &str, f
             }
         }
     };
-    let outcome = tokio::time::timeout(Duration::from_secs(20), wait).await;
+    let outcome = tokio::time::timeout(PATIENCE, wait).await;
     assert!(outcome.is_ok(), "the last answer to {command} was {answer}");
 }

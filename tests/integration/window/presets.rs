@@ -3,36 +3,32 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 
 use serde_json::json;
-use tempfile::TempDir;
-use weft_tests::window::{Window, patiently};
+use weft_tests::window::Window;
+use weft_tests::{Provider, Scratch, patiently};
 
-const SETTINGS: &str = "defaultModel: local/m\nproviders:\n  local:\n    api: openai-completions\n    baseURL: http://127.0.0.1:9/v1\n    models:\n      - id: m\n";
 const ROWS: &str = ".weft/presets/reviewer/agent.cordis.yml";
 
 struct Scene {
     window: Window,
-    home: TempDir,
+    scratch: Scratch,
+    _provider: Provider,
 }
 
 impl Scene {
     async fn open() -> Self {
-        let home = tempfile::tempdir().unwrap();
-        let workspace = home.path().join("project");
-        fs::create_dir_all(&workspace).unwrap();
-        fs::create_dir_all(home.path().join(".weft")).unwrap();
-        fs::write(home.path().join(".weft/settings.yaml"), SETTINGS).unwrap();
-        let path = format!("{}/bin:{}", home.path().display(), std::env::var("PATH").unwrap());
-        let variables = vec![("HOME".into(), home.path().into()), ("PATH".into(), path.into())];
-        Self { window: Window::launch(variables, Some(&workspace), false).await, home }
+        let scratch = Scratch::new();
+        let provider = scratch.script([]).await;
+        let mut variables = scratch.variables();
+        variables.push(("PATH".into(), format!("{}/bin:{}", scratch.user.display(), std::env::var("PATH").unwrap()).into()));
+        Self { window: Window::launch(variables, Some(&scratch.workspace), false).await, scratch, _provider: provider }
     }
 
     fn path(&self, relative: &str) -> PathBuf {
-        self.home.path().join(relative)
+        self.scratch.user.join(relative)
     }
 
     fn save(&self, relative: &str, text: &str) {
-        fs::create_dir_all(self.path(relative).parent().unwrap()).unwrap();
-        fs::write(self.path(relative), text).unwrap();
+        self.scratch.write(self.path(relative), text);
     }
 
     fn set_file_manager(&self, script: &str) {

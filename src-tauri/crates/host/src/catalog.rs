@@ -30,6 +30,7 @@ const ALIASES: &[(&str, Alias)] = &[
     ("terminal-bash", Alias::Provides("terminals")),
     ("terminal-pwsh", Alias::Provides("terminals")),
     ("tool-pwsh-persistent", Alias::SameAs("tool-bash-persistent")),
+    ("tool-subagent-control/list-agents", Alias::PartOf("tool-subagent-control")),
     ("workflow-worker-thread", Alias::PartOf("tool-workflow")),
 ];
 

@@ -119,7 +119,10 @@ impl Host {
         match (composition.apply(|| false).await, profile) {
             // The patch may hold a guard, and nobody is there to see that it is missing.
             (outcome, Profile::Headless) => return Ok(outcome?),
-            (Err(_), Profile::Desktop) => composition.apply_without_patch().await?,
+            (Err(problem), Profile::Desktop) => {
+                log_refusal(&problem);
+                composition.apply_without_patch().await?;
+            }
             (Ok(()), Profile::Desktop) => {}
         }
         runtime::announce_changes(&self.0.kernel, self.0.bus.clone())?;
@@ -138,7 +141,7 @@ impl Host {
                     () = library.until_unused(), if composition.has_deferred() => {}
                 }
                 if let Err(problem) = composition.apply(|| library.is_in_use()).await {
-                    log::warn!("the patch of the host's rows was refused at line {:?}", problem.line);
+                    log_refusal(&problem);
                 }
                 bus.stale("runtime", None);
             }
@@ -178,6 +181,11 @@ impl Host {
         self.0.composition.unload().await;
         self.0.kernel.shutdown().await;
     }
+}
+
+/// Without the message, which may quote the file.
+fn log_refusal(problem: &Problem) {
+    log::warn!("{} was refused at line {}", problem.file, problem.line.unwrap_or(1));
 }
 
 fn locate_home(options: &Options) -> Result<Home, BootError> {

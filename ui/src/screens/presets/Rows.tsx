@@ -6,12 +6,13 @@ import { words } from '@/i18n'
 import type { PresetDetail, PresetRow } from '@/protocol'
 import { ConfigDialog } from './ConfigDialog'
 import { t } from './messages'
+import { pluginSummary } from './names'
 import styles from './presets.module.css'
 
 function describe(row: PresetRow): string {
   if (row.isGroup) return t.group
   if (row.coveredBy) return row.coveredBy === 'host' ? t.coveredByHost : t.coveredBy(row.coveredBy)
-  return row.plugin?.summary ?? row.name
+  return row.plugin ? pluginSummary(row.plugin) : row.name
 }
 
 /** Whether the row, or a group that it is in, is switched off. */
@@ -81,9 +82,9 @@ function AddRowDialog({ preset, close }: { preset: string; close: () => void }):
   const plugins = useCommand('presets.plugins', {})
   const add = useAction('presets.addRow', { onSuccess: close })
   const typed = query.trim()
-  const matches = (plugins.data ?? []).filter(({ name, summary }) =>
-    `${name} ${summary}`.toLowerCase().includes(typed.toLowerCase()),
-  )
+  const matches = (plugins.data ?? [])
+    .map(plugin => ({ name: plugin.name, summary: pluginSummary(plugin) }))
+    .filter(({ name, summary }) => `${name} ${summary}`.toLowerCase().includes(typed.toLowerCase()))
   const choices = matches.length > 0 ? matches : typed ? [{ name: typed, summary: t.addOther }] : []
   const choose = (name?: string): void => {
     if (name) add.mutate({ id: preset, name, row: null })
