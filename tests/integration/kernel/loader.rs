@@ -13,9 +13,10 @@ fn start() -> (Kernel, Loader, Trace) {
             "a2" => trace.provider(A, "a2"),
             "consumer" => trace.consumer(A),
             "fails" => trace.plugin(name, |_, _| async { Err("no luck".into()) }),
-            "intercepted" => {
-                trace.plugin(name, |ctx, trace| async move { Ok(trace.push(ctx.intercept("a").unwrap().to_string())) })
-            }
+            "intercepted" => trace.plugin(name, |ctx, trace| async move {
+                trace.push(ctx.intercept("a").unwrap().to_string());
+                Ok(())
+            }),
             "echo" => Plugin::new(name, "", move |ctx, config: Value| {
                 std::future::ready(trace.effect(&ctx, &config["say"].to_string()).map(drop))
             }),

@@ -63,7 +63,7 @@ async fn breaking_a_declaration_fails_the_load() {
     let root = kernel.root();
     load(&root, trace.provider(A, "first")).await;
     for (plugin, expected) in [
-        (trace.plugin("p", |ctx, _| async move { Ok(drop(ctx.get(A)?)) }), "uses the service `a` without listing it"),
+        (trace.plugin("p", |ctx, _| async move { Ok(ctx.get(A).map(drop)?) }), "uses the service `a` without listing it"),
         (
             trace.plugin("p", |ctx, _| async move { Ok(ctx.provide(B, "b".into())?) }),
             "provides the service `b` without listing it",
