@@ -2,6 +2,7 @@
 
 mod config;
 mod presets;
+mod providers;
 mod run;
 mod text;
 
@@ -36,6 +37,9 @@ enum Command {
     /// List, copy, check and share presets
     #[command(subcommand)]
     Presets(presets::Presets),
+    /// Add, list and test providers, and store their keys
+    #[command(subcommand)]
+    Providers(providers::Providers),
     /// Show how the host is composed
     #[command(subcommand)]
     Config(config::Config),
@@ -48,6 +52,7 @@ impl Command {
         match self {
             Self::Run(command) => return command.run(host).await,
             Self::Presets(command) => command.run(host).await?,
+            Self::Providers(command) => command.run(host).await?,
             Self::Config(command) => command.run(host).await?,
             Self::Completions { shell } => clap_complete::generate(shell, &mut Cli::command(), "weft", &mut std::io::stdout()),
         }

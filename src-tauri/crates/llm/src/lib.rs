@@ -10,6 +10,7 @@ mod http;
 mod routes;
 mod secrets;
 mod service;
+mod setup;
 mod stream;
 mod templates;
 

@@ -6,6 +6,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use url::Url;
 use weft_contracts::api::API;
+use weft_contracts::bus::{BUS, Bus};
 use weft_contracts::http::{HTTP, Http};
 use weft_contracts::llm::{Conversation, Encoded, LLM, Llm, OnProgress, Progress, Request};
 use weft_contracts::secrets::{SECRETS, Secrets};
@@ -34,6 +35,7 @@ pub fn plugin() -> Plugin {
     Plugin::new("llm", "Routes requests to providers, streams the replies and retries.", |ctx: Ctx, _: NoConfig| async move {
         let adapters = Arc::new(Registry::new("adapter"));
         let providers = Providers(Arc::new(Services {
+            bus: ctx.get(BUS)?,
             settings: ctx.get(SETTINGS)?,
             secrets: ctx.get(SECRETS)?,
             http: ctx.get(HTTP)?,
@@ -42,6 +44,7 @@ pub fn plugin() -> Plugin {
             client: ClientCache::default(),
         }));
         ctx.get(API)?.handle(&ctx, &providers, list_models)?;
+        crate::setup::answer(&ctx, &providers)?;
         ctx.provide(ADAPTERS, adapters)?;
         ctx.provide(LLM, Arc::new(providers) as Arc<dyn Llm>)?;
         Ok(())
@@ -50,6 +53,7 @@ pub fn plugin() -> Plugin {
     .inject(SECRETS)
     .inject(HTTP)
     .inject(API)
+    .inject(BUS)
     .provides(ADAPTERS)
     .provides(LLM)
 }
@@ -58,6 +62,7 @@ pub fn plugin() -> Plugin {
 pub struct Providers(Arc<Services>);
 
 pub struct Services {
+    pub bus: Arc<Bus>,
     pub settings: Arc<dyn SettingsFile>,
     pub secrets: Arc<dyn Secrets>,
     http: Arc<dyn Http>,

@@ -14,6 +14,7 @@ pub mod message;
 pub mod permission;
 pub mod presets;
 pub mod provider;
+pub mod provider_setup;
 pub mod push;
 pub mod request;
 pub mod runtime;
@@ -42,6 +43,7 @@ pub fn typescript() -> String {
     job::declare(&mut all);
     sandbox::declare(&mut all);
     terminal::declare(&mut all);
+    provider_setup::declare(&mut all);
     all.finish()
 }
 

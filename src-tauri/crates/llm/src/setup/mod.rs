@@ -1,0 +1,29 @@
+//! The commands behind the provider settings and `weft providers`.
+
+mod discovery;
+mod keys;
+mod metadata;
+mod probe;
+mod save;
+
+use weft_contracts::api::API;
+use weft_kernel::{Ctx, KernelError};
+use weft_protocol::provider_setup::{ListProviders, ListTemplates, ProviderEntry, Templates};
+
+use crate::service::Providers;
+use crate::templates;
+
+pub fn answer(ctx: &Ctx, providers: &Providers) -> Result<(), KernelError> {
+    let api = ctx.get(API)?;
+    api.handle(ctx, providers, |providers, _: ListProviders| async move {
+        let all = providers.settings.current().providers.clone().into_iter();
+        Ok(all.map(|(id, provider)| ProviderEntry { key: keys::source(&providers, &id, &provider), id, provider }).collect())
+    })?;
+    api.handle(ctx, providers, |providers, _: ListTemplates| async move {
+        Ok(Templates { templates: templates::all(), apis: providers.apis() })
+    })?;
+    api.handle(ctx, providers, discovery::fetch_models)?;
+    api.handle(ctx, providers, probe::probe)?;
+    api.handle(ctx, providers, save::save)?;
+    api.handle(ctx, providers, save::remove)
+}
