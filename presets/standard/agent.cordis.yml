@@ -22,3 +22,6 @@
 - id: tool-terminal
   name: tool-terminal
   disabled: true
+
+- id: tool-workflow
+  name: tool-workflow

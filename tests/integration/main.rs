@@ -2,4 +2,5 @@ mod architecture;
 mod host;
 mod kernel;
 mod runtime;
+mod script;
 mod window;

@@ -8,7 +8,7 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 use ts_rs::TS;
 
-use crate::{ask, history, message, request, session};
+use crate::{ask, history, message, request, session, workflow};
 
 /// An event's place in its session, counted from 1 without gaps.
 pub type Seq = u64;
@@ -130,6 +130,7 @@ events! {
     "request/retry": request::RequestRetry,
     "ask/opened": ask::AskOpened,
     "ask/answered": ask::AskAnswered,
+    "workflow/progress": workflow::WorkflowProgress,
 }
 
 struct Data<'a>(&'a Payload);

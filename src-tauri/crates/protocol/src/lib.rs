@@ -23,6 +23,7 @@ pub mod session;
 pub mod settings;
 pub mod terminal;
 pub mod trajectory;
+pub mod workflow;
 
 pub use command::{Command, CommandError};
 use typescript::Declarations;

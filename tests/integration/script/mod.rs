@@ -1,0 +1,2 @@
+mod code_mode;
+mod workflow;
