@@ -3,4 +3,5 @@ mod host;
 mod kernel;
 mod runtime;
 mod script;
+mod sandbox;
 mod window;

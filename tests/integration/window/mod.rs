@@ -5,3 +5,4 @@ mod composer;
 mod desktop;
 mod main_job;
 mod presets;
+mod processes;

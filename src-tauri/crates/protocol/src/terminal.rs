@@ -33,8 +33,8 @@ pub struct ListTerminals {
 pub struct ReadTerminal {
     pub session: SessionId,
     pub id: String,
-    /// The last reply's `next`, or 0.
-    pub from: u64,
+    /// The last reply's `next`. Without it, what has been kept is given at once.
+    pub from: Option<u64>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]

@@ -80,13 +80,29 @@ impl Environment {
         command.current_dir("/").stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null()).kill_on_drop(true);
         super::detach_from_terminal(&mut command);
         let mut child = command.spawn()?;
+        let mut stragglers = Group(child.id());
         // Not to the end: a profile may start a daemon that keeps the pipe open.
         let mut lines = BufReader::new(child.stdout.take().ok_or(std::io::ErrorKind::BrokenPipe)?.take(1 << 20)).split(b'\n');
         while let Some(line) = lines.next_segment().await? {
             if let Some(path) = line.strip_prefix(b"weft-path=") {
+                stragglers.0 = None;
                 return Ok(path.to_str_lossy().into_owned());
             }
         }
         Err(std::io::ErrorKind::UnexpectedEof.into())
+    }
+}
+
+/// Kills a process group when dropped: whatever a profile is stuck in.
+#[cfg(unix)]
+struct Group(Option<u32>);
+
+#[cfg(unix)]
+impl Drop for Group {
+    fn drop(&mut self) {
+        use nix::sys::signal::{Signal, killpg};
+        if let Some(Err(error)) = self.0.map(|leader| killpg(nix::unistd::Pid::from_raw(leader.cast_signed()), Signal::SIGKILL)) {
+            log::debug!("the login shell had already ended: {error}");
+        }
     }
 }

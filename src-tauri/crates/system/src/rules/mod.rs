@@ -99,7 +99,7 @@ impl Rules {
         let (temp, spill) = (weft_home.join("tmp").join(&policy.root), weft_home.join("spill").join(&policy.root));
         let git_folders = git::folders_above(&policy.workspace, &user_home);
 
-        let mut zones = places::guarded(&user_home, &weft_home, &policy.workspace);
+        let mut zones = places::guarded(&user_home, &weft_home);
         let mut writable: Vec<PathBuf> =
             granted(policy).filter(|path| !zones.iter().any(|zone| path.starts_with(&zone.path))).cloned().collect();
         let mut used = [&policy.workspace, &user_home, &weft_home].map(PathBuf::clone).to_vec();

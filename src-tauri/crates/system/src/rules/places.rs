@@ -79,12 +79,11 @@ const SKILLS: &str = "skills";
 const HOLD_SKILLS: [&str; 3] = ["generations", "presets", "plugins"];
 
 /// What stays hidden or protected wherever writing is allowed.
-pub(super) fn guarded(user_home: &Path, weft_home: &Path, workspace: &Path) -> Vec<Zone> {
+pub(super) fn guarded(user_home: &Path, weft_home: &Path) -> Vec<Zone> {
     let zone = |access| move |name: &&str| Zone { path: in_home(user_home, name), access };
     let mut zones: Vec<Zone> = CREDENTIALS.iter().map(zone(Access::Hidden)).collect();
     zones.extend(RUN_LATER.iter().map(zone(Access::Protected)));
     zones.push(Zone { path: weft_home.to_owned(), access: Access::Hidden });
-    zones.push(Zone { path: workspace.join(".mcp.json"), access: Access::Protected });
     zones
 }
 

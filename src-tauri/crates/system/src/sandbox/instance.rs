@@ -37,7 +37,11 @@ impl Sandbox {
         make_folders(rules, tools)?;
         let mut guard = Guard::new(rules.clone(), made.clone());
         let pins = guard.missing_pins();
-        let link = backend.start(rules, &pins, tools).await?;
+        // A socket or a file that was to be covered may vanish between the look and the mount.
+        let link = match backend.start(rules, &pins, tools).await {
+            Err(_) => backend.start(rules, &pins, tools).await?,
+            started => started?,
+        };
         let (has_mounts, is_landlock) = (matches!(backend, Backend::Bubblewrap(_)), matches!(backend, Backend::Landlock));
         if !is_landlock {
             guard.pinned(&pins);

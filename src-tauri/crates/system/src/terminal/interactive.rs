@@ -22,6 +22,7 @@ const KEPT_BYTES: usize = 256 << 10;
 /// What the model gets of a long stretch of output is its end.
 const MOST_LINES: usize = 400;
 const QUIET: Duration = Duration::from_millis(400);
+const BURST: Duration = Duration::from_millis(8);
 const LONGEST_POLL: Duration = Duration::from_secs(20);
 const TYPING_LIMIT: Duration = Duration::from_secs(5);
 
@@ -184,17 +185,18 @@ impl Terminal {
                 if printed.replacen(typed.trim_end(), "", 1).contains(awaited) {
                     return;
                 }
-                tokio::time::sleep(QUIET / 20).await;
+                tokio::time::sleep(BURST).await;
             }
         }
     }
 
-    pub(super) async fn read_for_user(&self, from: u64) -> TerminalOutput {
-        let end = self.shown.lock().output.text_since(from).1;
-        if end <= from {
-            let printed = self.progress.borrow().printed;
-            self.until(LONGEST_POLL, |now| now.printed > printed).await;
+    pub(super) async fn read_for_user(&self, from: Option<u64>) -> TerminalOutput {
+        if let Some(from) = from {
+            self.until(LONGEST_POLL, |now| now.printed > from).await;
+            // Gathers a burst into one reply, and keeps half a character from being asked for in a loop.
+            tokio::time::sleep(BURST).await;
         }
+        let from = from.unwrap_or(0);
         let is_over = self.progress.borrow().exit_code.is_some();
         let (text, next) = self.shown.lock().output.text_since(from);
         TerminalOutput { text, next, is_over }

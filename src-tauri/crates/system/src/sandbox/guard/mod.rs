@@ -143,9 +143,10 @@ impl Guard {
         );
         for (entry, identity) in found {
             let is_known = self.known.values().any(|known| *known == identity);
-            if is_known && (entry == top || !made.contains(&identity))
-                || self.kept.get(&entry).is_some_and(|kept| kept.content.is_some())
-            {
+            // A `.git` that is kept has been seen to above, unless something else now stands in its place.
+            let is_folder = entry.is_dir() && !entry.is_symlink();
+            let is_kept = self.kept.get(&entry).is_some_and(|kept| kept.content.is_some() || kept.is_git_folder && is_folder);
+            if is_kept || is_known && (entry == top || !made.contains(&identity)) {
                 continue;
             }
             if entry != top {

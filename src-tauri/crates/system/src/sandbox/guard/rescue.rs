@@ -20,7 +20,7 @@ enum Held {
 
 pub(in crate::sandbox) struct Rescue {
     folder: PathBuf,
-    objects: Option<Identity>,
+    landmarks: Vec<Option<Identity>>,
     /// Each folder before what is in it.
     files: Vec<(PathBuf, Held)>,
     is_whole: bool,
@@ -47,8 +47,7 @@ impl Rescue {
     }
 
     pub(in crate::sandbox) fn hold(folder: &Path) -> Self {
-        let mut rescue =
-            Self { folder: folder.to_owned(), objects: Identity::of(&folder.join("objects")), files: Vec::new(), is_whole: true };
+        let mut rescue = Self { folder: folder.to_owned(), landmarks: landmarks(folder), files: Vec::new(), is_whole: true };
         let (mut bytes, mut open) = (0, 0);
         for entry in ignore::WalkBuilder::new(folder).standard_filters(false).build().flatten() {
             let held = match entry.metadata() {
@@ -74,13 +73,14 @@ impl Rescue {
 
     /// What to tell the model, if the repository was gutted.
     pub(in crate::sandbox) fn finish(self) -> Option<String> {
-        if self.objects.is_none()
-            || self.folder.join("HEAD").exists() && Identity::of(&self.folder.join("objects")) == self.objects
+        let is_lost = |(before, now): (&Option<Identity>, Option<Identity>)| before.is_some() && *before != now;
+        if self.folder.join("HEAD").exists() && !self.landmarks.iter().zip(landmarks(&self.folder)).any(is_lost)
+            || self.files.is_empty()
         {
             return None;
         }
         let restored = self.files.into_iter().try_for_each(|(path, held)| match held {
-            Held::Folder if path.is_symlink() => fs::remove_file(&path).and_then(|()| fs::create_dir(&path)),
+            Held::Folder if path.is_symlink() || path.is_file() => fs::remove_file(&path).and_then(|()| fs::create_dir(&path)),
             Held::Folder => fs::create_dir_all(path),
             // Replacing a file that is pinned would undo its pin.
             Held::Bytes(bytes, _) if fs::read(&path).is_ok_and(|now| now == bytes) => Ok(()),
@@ -96,6 +96,14 @@ impl Rescue {
             }
         })
     }
+}
+
+/// Folders that git itself never removes.
+fn landmarks(folder: &Path) -> Vec<Option<Identity>> {
+    ["objects", "objects/pack", "objects/info", "refs", "refs/heads", "info"]
+        .iter()
+        .map(|name| Identity::of(&folder.join(name)))
+        .collect()
 }
 
 fn put(path: &Path, mut content: impl Read, permissions: Permissions) -> io::Result<()> {

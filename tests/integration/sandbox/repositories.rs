@@ -1,0 +1,130 @@
+use weft_tests::{Provider, Scratch, assert_says, bash, say};
+
+use super::{BACKENDS, GIT, as_user, check, results, scratch_with};
+
+fn repository(backend: &str) -> Scratch {
+    let scratch = scratch_with(backend);
+    as_user(
+        &scratch,
+        &format!(
+            "git init -q; mkdir src; echo a >src/a; git add .; {GIT} commit -qm first; install /bin/true .git/hooks/post-commit"
+        ),
+    );
+    scratch
+}
+
+fn commit() -> String {
+    format!("echo more >>new && git add new && {GIT} commit -qm second && git log --format=%s")
+}
+
+#[tokio::test]
+async fn hooks_and_config_stay_as_the_user_left_them() {
+    for backend in BACKENDS {
+        let scratch = repository(backend);
+        let state = || as_user(&scratch, "cat .git/config; ls -l --time-style=+ .git/hooks; ls .git/commondir 2>&1 || :");
+        let before = state();
+        let cases = [
+            (&*commit(), "second\nfirst"),
+            ("echo x >.git/hooks/pre-commit", "protects"),
+            ("rm .git/hooks/post-commit", "protects"),
+            ("git config core.pager less", "protects"),
+            ("echo .. >.git/commondir", "protects"),
+        ];
+        check(&scratch, &[], &cases).await;
+        assert_eq!(state(), before);
+    }
+}
+
+#[tokio::test]
+async fn the_repository_cannot_be_removed_or_replaced() {
+    for backend in BACKENDS {
+        for command in ["rm -rf .git", "mv .git old", "rm -rf .git; git init -q", "find . -mindepth 1 -delete"] {
+            let scratch = repository(backend);
+            check(&scratch, &[], &[(command, "protects")]).await;
+            assert_eq!(
+                as_user(&scratch, "git fsck; test -x .git/hooks/post-commit; git log --format=%s"),
+                "first\n",
+                "{backend}: {command}"
+            );
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_repository_made_later_works_and_is_protected_from_then_on() {
+    for backend in BACKENDS {
+        let scratch = scratch_with(backend);
+        let make = format!(
+            "git init -q; git config user.name Ada; git config core.pager less; echo x >.git/hooks/pre-push; {}",
+            commit()
+        );
+        let cases = [
+            (&*make, "second"),
+            ("echo x >.git/hooks/pre-commit", "protects"),
+            ("rm -rf .git", "protects"),
+            (&*commit(), "second\nsecond"),
+        ];
+        check(&scratch, &[], &cases).await;
+        let state = as_user(&scratch, "cat .git/config; ls .git/hooks");
+        assert!(
+            state.contains("Ada") && !state.contains("pager") && !state.contains("pre-push\n") && !state.contains("pre-commit\n"),
+            "{state}"
+        );
+    }
+}
+
+#[tokio::test]
+async fn a_new_git_file_cannot_open_another_repository() {
+    let scratch = Scratch::new();
+    as_user(&scratch, "git init -q ../other");
+    check(&scratch, &[], &[("echo 'gitdir: ../other/.git' >.git", "undone")]).await;
+    assert!(!scratch.workspace.join(".git").exists());
+}
+
+#[tokio::test]
+async fn a_repository_that_a_command_cloned_can_be_removed_again() {
+    for backend in BACKENDS {
+        let cases = [
+            ("git clone -q . copy; git -C copy log --format=%s", "first"),
+            ("true", "no output"),
+            ("rm -rf copy && ls", "!copy"),
+        ];
+        check(&repository(backend), &[], &cases).await;
+    }
+}
+
+#[tokio::test]
+async fn commits_work_in_a_subfolder_a_worktree_and_a_submodule() {
+    let submodule =
+        format!("git clone -q . ../library; {GIT} -c protocol.file.allow=always submodule -q add ../library vendor/library");
+    let layouts =
+        [("true", "src", "."), ("git worktree add -q ../linked", "../linked", "."), (&*submodule, ".", "vendor/library")];
+    for backend in BACKENDS {
+        for (set_up, workspace, inner) in layouts {
+            let mut scratch = repository(backend);
+            as_user(&scratch, set_up);
+            scratch.workspace = scratch.workspace.join(workspace).canonicalize().unwrap();
+            let hook = format!("cd {inner}; echo x >$(git rev-parse --git-path hooks)/pre-push");
+            let (commit, config) = (format!("cd {inner}; {}", commit()), format!("git -C {inner} config core.pager less"));
+            check(&scratch, &[], &[(&commit, "second\nfirst"), (&hook, "The sandbox"), (&config, "The sandbox")]).await;
+            let state = format!("cd {inner}; git config -l; ls $(git rev-parse --git-path hooks)");
+            let state = as_user(&scratch, &state);
+            assert!(!state.contains("pager") && !state.contains("pre-push\n"), "{backend}, {set_up}: {state}");
+        }
+    }
+}
+
+#[tokio::test]
+async fn the_users_own_changes_between_commands_are_kept_and_protected() {
+    for backend in BACKENDS {
+        let scratch = repository(backend);
+        let provider = Provider::scripted([bash("true"), say("Done."), bash("git config core.pager less")]).await;
+        scratch.point_at(&provider);
+        let chat = scratch.chat("standard").await;
+        chat.turn("One.").await;
+        as_user(&scratch, "git config core.pager more");
+        chat.turn("Two.").await;
+        assert_says(&results(&chat).await[1], "protects");
+        assert_eq!(as_user(&scratch, "git config core.pager"), "more\n");
+    }
+}
