@@ -25,3 +25,7 @@
 
 - id: tool-workflow
   name: tool-workflow
+
+- id: tool-sessions
+  name: tool-sessions
+  disabled: true

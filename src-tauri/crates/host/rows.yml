@@ -78,6 +78,13 @@
   name: agents
   required: it opens and runs the sessions
 
+- id: history
+  name: history
+
+- id: rewind
+  name: rewind
+  later: true
+
 - id: shell
   name: shell
   later: true

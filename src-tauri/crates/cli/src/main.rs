@@ -4,6 +4,7 @@ mod config;
 mod presets;
 mod providers;
 mod run;
+mod sessions;
 mod text;
 
 use std::io::Write;
@@ -34,6 +35,9 @@ struct Cli {
 enum Command {
     /// Give the agent a task in the current folder
     Run(run::Run),
+    /// List, search, export, rewind and delete sessions
+    #[command(subcommand)]
+    Sessions(sessions::Sessions),
     /// List, copy, check and share presets
     #[command(subcommand)]
     Presets(presets::Presets),
@@ -51,6 +55,7 @@ impl Command {
     async fn run(self, host: &Host) -> anyhow::Result<ExitCode> {
         match self {
             Self::Run(command) => return command.run(host).await,
+            Self::Sessions(command) => command.run(host).await?,
             Self::Presets(command) => command.run(host).await?,
             Self::Providers(command) => command.run(host).await?,
             Self::Config(command) => command.run(host).await?,

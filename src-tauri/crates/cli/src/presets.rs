@@ -1,6 +1,5 @@
 //! `weft presets`.
 
-use std::io::{IsTerminal, Write};
 use std::path::PathBuf;
 
 use anyhow::bail;
@@ -11,7 +10,7 @@ use weft_protocol::presets::{
     ReadPreset, RenamePreset, ReviewPreset,
 };
 
-use crate::text::plain;
+use crate::text::{confirm, plain};
 
 #[derive(Subcommand)]
 pub enum Presets {
@@ -105,21 +104,11 @@ async fn import(host: &Host, path: PathBuf, id: Option<String>, is_agreed: bool)
         };
         println!("  {what}: {}", plain(&power.detail).replace('\n', "\\n"));
     }
-    if !is_agreed && !confirm()? {
+    if !is_agreed && !confirm("Import it?")? {
         bail!("nothing was imported. Pass --yes to accept it.");
     }
     let id = id.unwrap_or(review.id);
     host.call(ImportPreset { path, id: id.clone(), digest: review.digest }).await?;
     println!("Imported as `{id}`.");
     Ok(())
-}
-
-fn confirm() -> std::io::Result<bool> {
-    let mut answer = String::new();
-    if std::io::stdin().is_terminal() {
-        print!("Import it? [y/N] ");
-        std::io::stdout().flush()?;
-        std::io::stdin().read_line(&mut answer)?;
-    }
-    Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
 }

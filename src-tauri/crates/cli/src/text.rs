@@ -1,6 +1,7 @@
 //! Making a model's or a file's text safe and short for a terminal.
 
 use std::borrow::Cow;
+use std::io::{IsTerminal, Write};
 
 /// Without control characters, which could move the cursor or hide what an approval shows.
 pub fn plain(text: &str) -> Cow<'_, str> {
@@ -15,4 +16,15 @@ pub fn one_line(text: &str, width: usize) -> String {
         Some((at, _)) => format!("{}…", plain(&line[..at])),
         None => plain(line).into_owned(),
     }
+}
+
+/// Asks on the terminal. With none, the answer is no.
+pub fn confirm(question: &str) -> std::io::Result<bool> {
+    let mut answer = String::new();
+    if std::io::stdin().is_terminal() {
+        print!("{question} [y/N] ");
+        std::io::stdout().flush()?;
+        std::io::stdin().read_line(&mut answer)?;
+    }
+    Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
 }

@@ -4,6 +4,7 @@ pub mod agent;
 pub mod api;
 pub mod bus;
 pub mod delegate;
+pub mod diff;
 pub mod files;
 pub mod home;
 pub mod http;

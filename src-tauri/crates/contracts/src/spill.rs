@@ -1,5 +1,6 @@
 //! Files for output that is too long for the model's history.
 
+use std::borrow::Cow;
 use std::io;
 use std::path::PathBuf;
 
@@ -18,4 +19,14 @@ pub trait Spill: Send + Sync {
 pub fn head_and_tail(text: &str, head: usize, tail: usize) -> Option<(&str, &str)> {
     (text.len() > head + tail)
         .then(|| (&text[..text.floor_char_boundary(head)], &text[text.ceil_char_boundary(text.len() - tail)..]))
+}
+
+/// The start of a line that is `length` bytes in all, with a note if that is not the whole.
+pub fn shorten(start: &[u8], length: usize, limit: usize) -> Cow<'_, str> {
+    // Three bytes more, so that the cut falls between whole characters.
+    let text = String::from_utf8_lossy(&start[..start.len().min(limit.saturating_add(3))]);
+    if length <= limit {
+        return text;
+    }
+    format!("{}… [cut: the line has {length} bytes]", &text[..text.floor_char_boundary(limit)]).into()
 }

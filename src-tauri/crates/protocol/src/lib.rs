@@ -6,6 +6,7 @@ mod typescript;
 
 pub mod ask;
 pub mod card;
+pub mod changes;
 pub mod event;
 pub mod files;
 pub mod history;
@@ -34,6 +35,8 @@ pub fn typescript() -> String {
     all.add::<CommandError>();
     all.add::<push::Push>();
     ask::declare(&mut all);
+    changes::declare(&mut all);
+    history::declare(&mut all);
     files::declare(&mut all);
     presets::declare(&mut all);
     runtime::declare(&mut all);

@@ -78,7 +78,7 @@ impl Database {
     pub(crate) fn write<T>(self: &Arc<Self>, work: impl FnOnce(&Connection) -> Outcome<T>) -> Result<T, StoreError> {
         let mut commits = self.commits.lock();
         let value = self.connected(|sql| {
-            if self.damaged.load(Ordering::Relaxed) {
+            if self.is_damaged() {
                 return Err(Fault::Damaged("an earlier read failed".to_owned()));
             }
             // SQLite syncs a WAL's header so that old frames cannot be taken for new ones. An empty WAL has none.
@@ -118,8 +118,8 @@ impl Database {
     }
 
     /// Folds the WAL into the database and, unless a reader stays in the way, empties it.
-    pub(crate) fn checkpoint(&self) -> Result<(), StoreError> {
-        if self.damaged.load(Ordering::Relaxed) {
+    fn checkpoint(&self) -> Result<(), StoreError> {
+        if self.is_damaged() {
             return Ok(());
         }
         self.connected(|sql| {
@@ -130,6 +130,21 @@ impl Database {
             sql.busy_timeout(PATIENCE)?;
             Ok(emptied?)
         })
+    }
+
+    /// Gives the pages that deletions have freed back to the disk, and clears their traces from the WAL.
+    pub(crate) fn shrink(self: &Arc<Self>) -> Result<(), StoreError> {
+        self.write(|sql| Ok(sql.pragma_query(None, "incremental_vacuum", |_| Ok(()))?))?;
+        self.checkpoint()
+    }
+
+    /// On disk, with the WAL.
+    pub(crate) fn bytes(&self) -> u64 {
+        fs::metadata(&self.path).map_or(0, |file| file.len()) + self.wal_bytes()
+    }
+
+    pub(crate) fn is_damaged(&self) -> bool {
+        self.damaged.load(Ordering::Relaxed)
     }
 
     /// A later use opens the file afresh.
@@ -168,7 +183,7 @@ impl Database {
             value
         });
         outcome.map_err(|fault| {
-            if matches!(fault, Fault::Sql(_)) && fault.is_damage() {
+            if fault.is_damage() {
                 self.damaged.store(true, Ordering::Relaxed);
             }
             fault.explain(&self.path)
@@ -185,6 +200,8 @@ impl Database {
         sql.busy_timeout(PATIENCE)?;
         sql.set_prepared_statement_cache_capacity(48);
         sql.execute_batch("PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 0; PRAGMA cache_size = -1024")?;
+        // What is deleted must not stay readable in the file.
+        sql.execute_batch("PRAGMA secure_delete = ON")?;
         if !*opened && self.version(&sql)? < self.migrations.len() {
             let _alone = creating.map_or_else(|| self.schema_lock(), Ok)?;
             self.migrate(&sql)?;

@@ -32,6 +32,9 @@ pub const ASKER: Key<dyn Asker> = Key::new("asker");
 /// observer adds to the outcome. The result is bounded, redacted and logged afterwards.
 pub const AROUND_CALL: Waterfall<Invocation, Result<Outcome, ToolError>> = Waterfall::new("tool/call");
 
+/// Wraps only the run, once any approval is given: what happens while the user decides is not the call's doing.
+pub const AROUND_RUN: Waterfall<Invocation, Result<Outcome, ToolError>> = Waterfall::new("tool/run");
+
 /// A tool whose schema is known only at run time. Built-in tools implement `TypedTool` instead.
 #[async_trait]
 pub trait Tool: Send + Sync {

@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 use std::ops::RangeInclusive;
+use std::sync::Arc;
 
 use rusqlite::types::Value as SqlValue;
 use rusqlite::{Connection, OptionalExtension, Row, params, params_from_iter};
@@ -25,7 +26,7 @@ const MAX_EVENT_BYTES: usize = 1_000_000_000;
 
 /// The types that every step appends. `rare_events` leaves them out, and is used only by a query that repeats its condition.
 const STEP_TYPES: [&str; 4] = ["request/start", "assistant/message", "tool/call", "tool/result"];
-pub(crate) const IS_RARE: &str = "type NOT IN ('request/start', 'assistant/message', 'tool/call', 'tool/result')";
+const IS_RARE: &str = "type NOT IN ('request/start', 'assistant/message', 'tool/call', 'tool/result')";
 
 thread_local! {
     static COMPRESSOR: RefCell<Option<Compressor<'static>>> = const { RefCell::new(None) };
@@ -91,14 +92,14 @@ pub(crate) fn get(sql: &Connection, key: i64) -> Outcome<Option<Event>> {
 }
 
 /// The latest rewind, which says all that is undone.
-pub(crate) fn latest_rewind(sql: &Connection, number: i64) -> Outcome<Option<std::sync::Arc<SessionRewind>>> {
+pub(crate) fn latest_rewind(sql: &Connection, number: i64, before: Option<Seq>) -> Outcome<Option<Arc<SessionRewind>>> {
     let types = Some(vec![SessionRewind::TYPE.to_owned()]);
-    let query = EventQuery { types, tail: Some(true), limit: Some(1), undone: Some(true), ..EventQuery::default() };
+    let query = EventQuery { before, types, tail: Some(true), limit: Some(1), undone: Some(true), ..EventQuery::default() };
     Ok(select(sql, number, &query)?.first().and_then(|event| SessionRewind::of(&event.payload).cloned()))
 }
 
 pub(crate) fn select(sql: &Connection, number: i64, query: &EventQuery) -> Outcome<Vec<Event>> {
-    let rewind = if query.undone == Some(true) { None } else { latest_rewind(sql, number)? };
+    let rewind = if query.undone == Some(true) { None } else { latest_rewind(sql, number, None)? };
     let seqs = query.after.unwrap_or(0).saturating_add(1)..=query.before.map_or(LAST_SEQ, |before| before.saturating_sub(1));
     let from_tail = query.tail == Some(true);
     let (text, values) = statement(number, seqs, query.types.as_deref(), from_tail);
@@ -144,8 +145,19 @@ fn statement(number: i64, seqs: RangeInclusive<Seq>, types: Option<&[String]>, f
     (format!("SELECT * FROM {source} WHERE key BETWEEN ? AND ? {filter} ORDER BY key {order}"), values)
 }
 
+pub(crate) fn remove(sql: &Connection, number: i64) -> Outcome<()> {
+    sql.execute("DELETE FROM events WHERE key BETWEEN ? AND ?", [key(number, 0), key(number, LAST_SEQ)])?;
+    Ok(())
+}
+
+pub(crate) fn remove_unused_headers(sql: &Connection) -> Outcome<()> {
+    let used = format!("SELECT data FROM events WHERE type = 'request/header' AND {IS_RARE}");
+    sql.execute(&format!("DELETE FROM headers WHERE hash NOT IN ({used})"), [])?;
+    Ok(())
+}
+
 /// The event, and the size of its JSON.
-fn decode(sql: &Connection, row: &Row<'_>) -> Outcome<(Event, usize)> {
+pub(crate) fn decode(sql: &Connection, row: &Row<'_>) -> Outcome<(Event, usize)> {
     let data = row.get_ref(4)?.as_blob()?;
     let expanded = match row.get(3)? {
         PLAIN => None,

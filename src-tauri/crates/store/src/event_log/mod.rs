@@ -4,6 +4,7 @@ pub(crate) mod events;
 pub(crate) mod sessions;
 mod writer;
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use rusqlite::{OptionalExtension, params};
@@ -13,8 +14,9 @@ use weft_contracts::bus::{BUS, Bus};
 use weft_contracts::home::HOME;
 use weft_contracts::store::{LogWriter, STORE, Store, StoreError, WholeSession};
 use weft_kernel::{Ctx, Key, NoConfig, Plugin, SetupError};
-use weft_protocol::event::Event;
-use weft_protocol::session::{EventQuery, GetSession, ListSessions, ReadEvents, SessionId, SessionSummary};
+use weft_protocol::CommandError;
+use weft_protocol::event::{Event, Record, Seq};
+use weft_protocol::session::{EventQuery, GetSession, ListSessions, ReadEvents, SessionId, SessionSummary, TurnStart};
 
 use crate::database::Database;
 use crate::fault::Fault;
@@ -50,6 +52,36 @@ pub(crate) struct EventLog {
 }
 
 impl EventLog {
+    /// A session and its subagents at every depth, parents first.
+    pub(crate) fn family(&self, session: &str) -> Result<Vec<SessionSummary>, StoreError> {
+        let mut family = vec![self.summary(session)?];
+        let mut next = 0;
+        while let Some(parent) = family.get(next).map(|member| member.id.clone()) {
+            family.extend(self.list(&ListSessions { parent: Some(parent), ..ListSessions::default() })?.into_iter().rev());
+            next += 1;
+        }
+        Ok(family)
+    }
+
+    /// The seq and the number of each turn's start, undone turns aside.
+    pub(crate) fn turns(&self, session: &str) -> Result<Vec<(Seq, u32)>, StoreError> {
+        let starts =
+            self.read(session, &EventQuery { types: Some(vec![TurnStart::TYPE.to_owned()]), ..EventQuery::default() })?;
+        Ok(starts.iter().filter_map(|event| Some((event.seq, TurnStart::of(&event.payload)?.turn))).collect())
+    }
+
+    /// The seqs from a turn's start up to the next one's.
+    pub(crate) fn span_of_turn(&self, session: &str, turn: u32) -> Result<Range<Seq>, CommandError> {
+        let turns = self.turns(session)?;
+        let Some(at) = turns.iter().position(|(_, number)| *number == turn) else {
+            return Err(CommandError::new(match turns.last() {
+                Some((_, last)) => format!("Session {session} has no turn {turn}. Its turns are 1 to {last}."),
+                None => format!("Session {session} has no turns."),
+            }));
+        };
+        Ok(turns[at].0..turns.get(at + 1).map_or(events::LAST_SEQ, |(next, _)| *next))
+    }
+
     pub(crate) fn lock(&self, session: &str) -> Result<Lock, StoreError> {
         let path = self.database.lock_path(&format!("session {session}"));
         let lock = Lock::take(path.clone()).map_err(|error| Fault::from(error).explain(&path))?;
@@ -60,6 +92,11 @@ impl EventLog {
 /// Short enough to type, and random, so that sessions exported from two machines do not collide.
 pub(crate) fn fresh_id() -> SessionId {
     uuid::Uuid::new_v4().simple().to_string()[..12].to_owned()
+}
+
+/// An id names folders too.
+pub(crate) fn is_valid_id(id: &str) -> bool {
+    (1..=128).contains(&id.len()) && id.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte))
 }
 
 impl Store for EventLog {

@@ -37,7 +37,7 @@ pub(super) fn project(summary: &SessionSummary, events: &[Event]) -> Option<Sess
             Payload::UserMessage(message) if next.title.is_empty() && message.source.is_none() => {
                 next.to_mut().title = opening_of(message);
             }
-            Payload::TurnStart(_) | Payload::TurnEnd(_) => next.to_mut().updated = event.time,
+            Payload::TurnStart(_) | Payload::TurnEnd(_) => next.to_mut().updated = event.time.max(next.created),
             _ => {}
         }
     }

@@ -1,4 +1,4 @@
-use weft_contracts::store::{LogWriter, StoreError, WholeSession, now};
+use weft_contracts::store::{LogWriter, Store, StoreError, WholeSession, now};
 use weft_protocol::event::{Event, Payload, Seq};
 use weft_protocol::session::{SessionId, SessionSummary};
 
@@ -35,6 +35,15 @@ impl Writer {
 
     pub(super) fn adopt(log: &EventLog, session: WholeSession) -> Result<(), StoreError> {
         let mut writer = Self::create(log, session.id)?;
+        if !super::is_valid_id(&writer.id) {
+            return Err(writer.refusal("an id has up to 128 letters, digits, dashes and underscores"));
+        }
+        if let Some(Payload::SessionStart(start)) = session.events.first().map(|event| &event.payload)
+            && let Some(parent) = &start.parent
+            && let Err(StoreError::NotFound(_)) = log.summary(parent)
+        {
+            return Err(writer.refusal(&format!("it is a subagent of session {parent}, which must be imported first")));
+        }
         if let Some((due, event)) = (1..).zip(&session.events).find(|(due, event)| event.seq != *due) {
             return Err(writer.refusal(&format!("event {} stands where event {due} should", event.seq)));
         }

@@ -40,6 +40,35 @@ pub(crate) fn settle(database: &Arc<Database>, number: i64) -> Result<(), StoreE
     Ok(())
 }
 
+/// Adds what running turns and killed processes have left in the backlog.
+pub(super) fn catch_up(database: &Arc<Database>) -> Result<(), StoreError> {
+    let behind: Vec<i64> = database.read(|sql| {
+        let mut select = sql.prepare_cached(
+            "SELECT number FROM backlog WHERE EXISTS (SELECT 1 FROM events WHERE key = (number << ?) + indexed + 1)",
+        )?;
+        select.query_and_then([events::SEQ_BITS], |row| Ok(row.get(0)?))?.collect()
+    })?;
+    for number in behind {
+        while !database.write(|sql| add_batch(sql, number))? {}
+    }
+    Ok(())
+}
+
+/// Takes a session's tokens out, while its events are still there to say which they are.
+pub(crate) fn remove(sql: &Connection, number: i64) -> Outcome<()> {
+    let indexed = indexed_up_to(sql, number)?.unwrap_or(Seq::MAX);
+    let mut after = 0;
+    loop {
+        let mut batch = batch_after(sql, number, after)?;
+        batch.retain(|event| event.seq <= indexed);
+        let Some(last) = batch.last() else { break };
+        apply(sql, "INSERT INTO grams (grams, rowid, tokens) VALUES ('delete', ?, ?)", number, &batch)?;
+        after = last.seq;
+    }
+    sql.execute("DELETE FROM backlog WHERE number = ?", [number])?;
+    Ok(())
+}
+
 /// Whether that was the last of the session's backlog.
 fn add_batch(sql: &Connection, number: i64) -> Outcome<bool> {
     let Some(indexed) = indexed_up_to(sql, number)? else { return Ok(true) };

@@ -5,8 +5,6 @@
 //!
 //! Removing an event from the index takes the tokens that it went in with. A change here needs a migration that rebuilds it.
 
-use std::borrow::Cow;
-
 use serde_json::Value;
 use weft_contracts::spill::head_and_tail;
 use weft_protocol::event::Payload;
@@ -70,7 +68,7 @@ pub(super) fn fold(character: char) -> char {
     }
 }
 
-pub(super) fn folded(text: &str) -> Cow<'_, str> {
+pub(super) fn folded(text: &str) -> String {
     text.chars().map(fold).collect()
 }
 

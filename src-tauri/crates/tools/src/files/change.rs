@@ -7,12 +7,12 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use schemars::JsonSchema;
 use serde::Serialize;
+use weft_contracts::diff::diff;
 use weft_contracts::files::{Destination, FileError, Files, Version};
 use weft_contracts::tool::{Call, Output, ToolError};
 use weft_protocol::ask::Approval;
 use weft_protocol::card::{Card, FileDiff};
 
-use super::diff::diff;
 use super::splice;
 use crate::escalation::Escalation;
 

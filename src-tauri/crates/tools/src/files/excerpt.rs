@@ -7,10 +7,11 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use tokio_util::sync::CancellationToken;
 use weft_contracts::files::{FileError, Files};
+use weft_contracts::spill::shorten;
 use weft_contracts::tool::{Call, Output, ToolError};
 
 use super::change::Seen;
-use super::text::{BOM, numbered, refuse_binary, shorten};
+use super::text::{BOM, numbered, refuse_binary};
 
 /// What a line's number adds to it, at most.
 const NUMBER_BYTES: usize = 10;

@@ -1,7 +1,6 @@
 //! The tools that read, change and search files.
 
 mod change;
-mod diff;
 mod edit;
 mod excerpt;
 mod glob;

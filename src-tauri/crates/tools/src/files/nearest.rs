@@ -4,7 +4,9 @@ use std::collections::HashMap;
 
 use bstr::ByteSlice;
 
-use super::text::{numbered, shorten};
+use weft_contracts::spill::shorten;
+
+use super::text::numbered;
 
 const LINES_SHOWN: usize = 40;
 const LINE_BYTES: usize = 400;

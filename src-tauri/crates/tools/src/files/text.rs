@@ -1,6 +1,5 @@
 //! A file's bytes as lines for the model.
 
-use std::borrow::Cow;
 use std::fmt::Write;
 
 use weft_contracts::tool::ToolError;
@@ -24,16 +23,6 @@ pub fn refuse_binary(file: &[u8]) -> Result<(), ToolError> {
         ));
     }
     Ok(())
-}
-
-/// The start of a line that is `length` bytes in all, with a note if that is not the whole.
-pub fn shorten(start: &[u8], length: usize, limit: usize) -> Cow<'_, str> {
-    // Three bytes more, so that the cut falls between whole characters.
-    let text = String::from_utf8_lossy(&start[..start.len().min(limit.saturating_add(3))]);
-    if length <= limit {
-        return text;
-    }
-    format!("{}… [cut: the line has {length} bytes]", &text[..text.floor_char_boundary(limit)]).into()
 }
 
 pub fn numbered<'a>(first: usize, lines: impl Iterator<Item = &'a str>) -> String {

@@ -19,7 +19,7 @@ use weft_contracts::agent::AgentRef;
 use weft_contracts::secrets::{SECRETS, Secrets};
 use weft_contracts::spill::{SPILL, Spill};
 use weft_contracts::tool::{
-    AROUND_CALL, ASKER, Asker, Call, Invocation, Outcome, PIPELINE, Pipeline, StepResult, TOOLS, Tool, ToolError,
+    AROUND_CALL, AROUND_RUN, ASKER, Asker, Call, Invocation, Outcome, PIPELINE, Pipeline, StepResult, TOOLS, Tool, ToolError,
 };
 use weft_contracts::turn::Turn;
 use weft_kernel::{Ctx, Leased, Plugin, Registry};
@@ -188,6 +188,11 @@ async fn approve_and_run(asker: Arc<dyn Asker>, tool: Leased<dyn Tool>, invocati
     if let Some(approval) = tool.approval(&args, &call).await? {
         call.policy = asker.approve(&call, approval).await?;
     }
+    let ctx = call.agent.ctx().clone();
+    AROUND_RUN.run(&ctx, Invocation { call, args, manner }, |invocation| run_in_time(tool, invocation)).await
+}
+
+async fn run_in_time(tool: Leased<dyn Tool>, Invocation { call, args, manner }: Invocation) -> Result<Outcome, ToolError> {
     let Some(deadline) = manner.deadline else { return tool.run(&args, &call).await };
     let late = |_| ToolError::new(format!("{} was stopped after {} s. Try a smaller job.", call.tool, deadline.as_secs()));
     tokio::time::timeout(deadline, tool.run(&args, &call)).await.map_err(late)?

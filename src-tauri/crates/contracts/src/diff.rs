@@ -5,7 +5,7 @@ use std::time::Duration;
 use similar::{DiffTag, TextDiff};
 use weft_protocol::card::FileDiff;
 
-use super::text::shorten;
+use crate::spill::shorten;
 
 /// Past this time the diff is still right, but coarser.
 const TIME_LIMIT: Duration = Duration::from_millis(500);
