@@ -6,3 +6,5 @@ mod desktop;
 mod main_job;
 mod presets;
 mod processes;
+mod providers;
+mod trajectory;

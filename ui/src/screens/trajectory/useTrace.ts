@@ -35,8 +35,7 @@ export function useTrace(session: SessionId): Trace {
     const refresh = (): void => void read().catch((error: unknown) => setState({ error }))
     const unsubscribe = onPush(push => {
       if (push.kind === 'events' && push.session === session) refresh()
-      const rewritten =
-        push.kind === 'stale' && push.topic === 'transcript' && push.session === session
+      const rewritten = push.kind === 'stale' && push.topic === 'transcript' && push.session === session
       if (rewritten) setAttempt(count => count + 1)
     })
     refresh()
