@@ -3,6 +3,6 @@ mod host;
 mod kernel;
 mod provider_setup;
 mod runtime;
-mod script;
 mod sandbox;
+mod script;
 mod window;

@@ -1,6 +1,6 @@
 use serde_json::json;
 use weft_tests::window::Window;
-use weft_tests::{Reply, Scratch, assert_says, bash, call, say};
+use weft_tests::{API_KEY, Provider, Reply, Scratch, assert_says, bash, call, say};
 
 const CART: &str = r#"def total(items, discount=0):
     """The price of a cart in cents, after a percentage discount."""
@@ -47,9 +47,10 @@ async fn a_newcomer_adds_a_provider_has_a_bug_fixed_and_finds_it_after_a_restart
     let scratch = Scratch::new();
     scratch.write("cart.py", CART);
     scratch.write("test_cart.py", TESTS);
-    let provider = scratch.script(fix()).await;
+    let provider = Provider::scripted(fix()).await;
     let mut window = Window::launch(scratch.variables(), None, true).await;
 
+    super::providers::fill_in_first_provider(&window, &provider).await;
     window.click("button", "Choose a folder").await;
     window.pick_path("Choose a folder", &scratch.workspace).await;
     window.see("project").await;
@@ -78,4 +79,5 @@ async fn a_newcomer_adds_a_provider_has_a_bug_fixed_and_finds_it_after_a_restart
     window.send("Thanks.").await;
     window.see("finished").await;
     assert_eq!(provider.last().results().len(), 4);
+    assert_eq!(provider.last().headers["authorization"], format!("Bearer {API_KEY}"), "the key came back from the keyring");
 }

@@ -82,13 +82,13 @@ async fn models_are_fetched_tested_and_given_levels_that_the_composer_offers() {
     assert!(scratch.read(&settings).starts_with("# mine\n"));
     assert_says(&scratch.read(&settings), "contextWindow: 128000");
 
-    window.press("Escape").await;
+    window.click("button", "Back").await;
     window.click("button", "Reasoning").await;
     let offered = window
         .until("[...document.querySelectorAll('[role=menuitemradio]')].map(item => item.innerText.trim().toLowerCase())")
         .await;
     assert_eq!(offered.as_array().unwrap()[1..], [json!("off"), json!("high")]);
-    window.click("menuitem", "High").await;
+    window.click("menuitem", "high").await;
     window.send("Think").await;
     window.see("finished").await;
     assert_eq!(
