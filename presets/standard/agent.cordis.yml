@@ -2,6 +2,9 @@
 - id: persona
   name: persona
 
+- id: agent-instructions
+  name: agent-instructions
+
 - id: tool-fs
   name: tool-fs
 
@@ -22,6 +25,48 @@
 - id: tool-terminal
   name: tool-terminal
   disabled: true
+
+- id: skill-filesystem
+  name: skill-filesystem
+
+- id: tool-skill
+  name: tool-skill
+
+- id: tool-todo
+  name: tool-todo
+
+- id: tool-ask-user
+  name: tool-ask-user
+
+- id: plan-mode
+  name: plan-mode
+
+- id: tool-goal
+  name: tool-goal
+
+- id: compaction-basic
+  name: compaction-basic
+
+- id: command-compact
+  name: command-compact
+
+- id: compaction-tool-result-pruner
+  name: compaction-tool-result-pruner
+
+- id: tool-subagent
+  name: tool-subagent
+
+- id: tool-subagent-fork
+  name: tool-subagent
+  config:
+    provider: fork
+    toolName: subagent_fork
+
+- id: tool-subagent-control
+  name: tool-subagent-control
+
+- id: tool-ralph
+  name: tool-ralph
 
 - id: tool-workflow
   name: tool-workflow

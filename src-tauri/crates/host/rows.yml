@@ -78,6 +78,19 @@
   name: agents
   required: it opens and runs the sessions
 
+- id: subagents
+  name: subagents
+  later: true
+
+- id: context-meter
+  name: context-meter
+
+- id: repeat-tool-reminder
+  name: repeat-tool-reminder
+
+- id: session-title
+  name: session-title
+
 - id: history
   name: history
 

@@ -24,7 +24,6 @@ enum Alias {
 
 /// Rows of DeepSeek Harness that are no separate plugin here.
 const ALIASES: &[(&str, Alias)] = &[
-    ("command-compact", Alias::PartOf("compaction-basic")),
     ("fs-local", Alias::Provides("fs")),
     ("terminal", Alias::Provides("terminals")),
     ("terminal-bash", Alias::Provides("terminals")),

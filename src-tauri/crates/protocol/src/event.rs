@@ -8,7 +8,7 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 use ts_rs::TS;
 
-use crate::{ask, history, message, request, session, workflow};
+use crate::{ask, context, goal, history, message, request, session, subagent, todo, workflow};
 
 /// An event's place in its session, counted from 1 without gaps.
 pub type Seq = u64;
@@ -128,6 +128,12 @@ events! {
     "request/header": request::RequestHeader,
     "request/start": request::RequestStart,
     "request/retry": request::RequestRetry,
+    "compaction/start": context::CompactionStart,
+    "compaction/request": context::SummaryRequest,
+    "compaction/end": context::CompactionEnd,
+    "goal/change": goal::GoalChange,
+    "subagent/start": subagent::SubagentStart,
+    "todo/write": todo::TodoList,
     "ask/opened": ask::AskOpened,
     "ask/answered": ask::AskAnswered,
     "workflow/progress": workflow::WorkflowProgress,

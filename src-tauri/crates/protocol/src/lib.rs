@@ -7,8 +7,10 @@ mod typescript;
 pub mod ask;
 pub mod card;
 pub mod changes;
+pub mod context;
 pub mod event;
 pub mod files;
+pub mod goal;
 pub mod history;
 pub mod job;
 pub mod message;
@@ -20,9 +22,12 @@ pub mod push;
 pub mod request;
 pub mod runtime;
 pub mod sandbox;
+pub mod schedule;
 pub mod session;
 pub mod settings;
+pub mod subagent;
 pub mod terminal;
+pub mod todo;
 pub mod trajectory;
 pub mod workflow;
 
@@ -48,6 +53,9 @@ pub fn typescript() -> String {
     sandbox::declare(&mut all);
     terminal::declare(&mut all);
     provider_setup::declare(&mut all);
+    context::declare(&mut all);
+    schedule::declare(&mut all);
+    subagent::declare(&mut all);
     all.finish()
 }
 
