@@ -5,4 +5,5 @@ mod provider_setup;
 mod runtime;
 mod sandbox;
 mod script;
+mod store;
 mod window;

@@ -94,6 +94,9 @@
 - id: history
   name: history
 
+- id: import-dsh
+  name: import-dsh
+
 - id: rewind
   name: rewind
   later: true

@@ -1,6 +1,7 @@
 //! `weft`: the agent in a terminal.
 
 mod config;
+mod import;
 mod presets;
 mod providers;
 mod run;
@@ -44,6 +45,9 @@ enum Command {
     /// Add, list and test providers, and store their keys
     #[command(subcommand)]
     Providers(providers::Providers),
+    /// Bring over what another agent has kept
+    #[command(subcommand)]
+    Import(import::Import),
     /// Show how the host is composed
     #[command(subcommand)]
     Config(config::Config),
@@ -55,6 +59,7 @@ impl Command {
     async fn run(self, host: &Host) -> anyhow::Result<ExitCode> {
         match self {
             Self::Run(command) => return command.run(host).await,
+            Self::Import(command) => command.run(host).await?,
             Self::Sessions(command) => command.run(host).await?,
             Self::Presets(command) => command.run(host).await?,
             Self::Providers(command) => command.run(host).await?,

@@ -12,6 +12,7 @@ pub mod event;
 pub mod files;
 pub mod goal;
 pub mod history;
+pub mod import;
 pub mod job;
 pub mod message;
 pub mod permission;
@@ -42,6 +43,7 @@ pub fn typescript() -> String {
     ask::declare(&mut all);
     changes::declare(&mut all);
     history::declare(&mut all);
+    import::declare(&mut all);
     files::declare(&mut all);
     presets::declare(&mut all);
     runtime::declare(&mut all);
