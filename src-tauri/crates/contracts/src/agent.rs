@@ -119,6 +119,11 @@ impl dyn Agent {
     }
 }
 
+/// The top-level session above an agent, or the agent itself.
+pub fn root_of(agent: &AgentRef) -> &AgentRef {
+    agent.parent().map_or(agent, root_of)
+}
+
 /// One value for each type.
 #[derive(Default)]
 pub struct Slots(Mutex<HashMap<TypeId, Arc<dyn Any + Send + Sync>>>);

@@ -27,7 +27,7 @@ pub trait Files: Send + Sync {
     fn write(&self, policy: &Policy, path: &Path, bytes: &[u8], expected: Option<Version>) -> Result<Version, FileError>;
 }
 
-impl dyn Files {
+impl dyn Files + '_ {
     /// A whole file of at most `limit` bytes.
     pub fn read(&self, policy: Option<&Policy>, path: &Path, limit: u64) -> Result<Contents, FileError> {
         let file = self.open(policy, path)?;

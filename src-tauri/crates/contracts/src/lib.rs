@@ -18,6 +18,7 @@ pub mod search;
 pub mod secrets;
 pub mod settings;
 pub mod shell;
+pub mod silence;
 pub mod slash;
 pub mod spill;
 pub mod store;

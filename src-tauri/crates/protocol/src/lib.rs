@@ -14,6 +14,7 @@ pub mod goal;
 pub mod history;
 pub mod import;
 pub mod job;
+pub mod mcp;
 pub mod message;
 pub mod permission;
 pub mod presets;
@@ -46,6 +47,7 @@ pub fn typescript() -> String {
     import::declare(&mut all);
     files::declare(&mut all);
     presets::declare(&mut all);
+    mcp::declare(&mut all);
     runtime::declare(&mut all);
     provider::declare(&mut all);
     session::declare(&mut all);

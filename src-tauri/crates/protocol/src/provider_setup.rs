@@ -12,7 +12,12 @@ commands! {
     "providers.probe": ProbeModel => ProbeReport,
     "providers.save": SaveProvider => SavedProvider,
     "providers.remove": RemoveProvider => (),
+    "keyring.check": CheckKeyring => (),
 }
+
+/// Stores an entry and removes it again. It fails with the cause and the cure.
+#[derive(Debug, Serialize, Deserialize, TS)]
+pub struct CheckKeyring {}
 
 /// Goes stale with the topic `settings`.
 #[derive(Debug, Serialize, Deserialize, TS)]

@@ -23,6 +23,8 @@ pub struct Settings {
     pub default_model: Option<String>,
     pub default_preset: Option<String>,
     pub default_permission: Option<Permission>,
+    /// Each entry is checked when it is used, so that a flawed one costs only its own server.
+    pub mcp_servers: BTreeMap<String, serde_json::Value>,
     pub providers: BTreeMap<String, Provider>,
     pub proxy: ProxySettings,
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use parking_lot::Mutex;
 use tokio::sync::oneshot;
-use weft_contracts::agent::AgentRef;
+use weft_contracts::agent::{AgentRef, root_of};
 use weft_contracts::api::API;
 use weft_contracts::bus::{BUS, Bus};
 use weft_contracts::home::HOME;
@@ -128,10 +128,6 @@ impl Asks {
         }
         Ok(())
     }
-}
-
-fn root_of(agent: &AgentRef) -> &AgentRef {
-    agent.parent().map_or(agent, root_of)
 }
 
 #[async_trait]

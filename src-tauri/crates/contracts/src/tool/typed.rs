@@ -64,7 +64,12 @@ impl Output for String {
 
 /// Offers `tool` in the scope of `ctx`, whose plugin injects `TOOLS`.
 pub fn register<T: TypedTool>(ctx: &Ctx, tool: T) -> Result<Effect, KernelError> {
-    ctx.get(TOOLS)?.register(ctx, tool.name().to_owned(), Arc::new(Erased { tool, spec: OnceLock::new() }))
+    ctx.get(TOOLS)?.register(ctx, tool.name().to_owned(), erase(tool))
+}
+
+/// For a plugin that registers or offers the tool by itself.
+pub fn erase<T: TypedTool>(tool: T) -> Arc<dyn Tool> {
+    Arc::new(Erased { tool, spec: OnceLock::new() })
 }
 
 /// A type's JSON Schema in the small, inlined form that every provider takes.

@@ -1,0 +1,92 @@
+//! A server's entry, in the `mcpServers` form that servers' documentation and other clients use.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use serde::{Deserialize, Deserializer};
+use serde_json::{Map, Value};
+
+use crate::error::McpError;
+
+pub type Entries = BTreeMap<String, Value>;
+
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(120);
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Config {
+    pub command: Option<String>,
+    pub args: Vec<Scalar>,
+    pub env: BTreeMap<String, Scalar>,
+    pub cwd: Option<PathBuf>,
+    #[serde(alias = "serverUrl", alias = "httpUrl")]
+    pub url: Option<String>,
+    pub headers: BTreeMap<String, Scalar>,
+    pub oauth: OAuth,
+    pub r#type: Option<String>,
+    pub disabled: bool,
+    /// Tools that run without asking; `*` is all of them. Only the user's own settings can say so.
+    pub allow: Vec<String>,
+    timeout_seconds: Option<u32>,
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct OAuth {
+    pub client_id: Option<String>,
+    pub client_secret: Option<String>,
+    pub client_metadata_url: Option<String>,
+    pub scopes: Vec<String>,
+    pub callback_port: u16,
+}
+
+/// Text that may be written without quotes, as `PORT: 8080` is.
+#[derive(Debug, Clone)]
+pub struct Scalar(pub String);
+
+impl<'de> Deserialize<'de> for Scalar {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        match Value::deserialize(deserializer)? {
+            Value::String(text) => Ok(Self(text)),
+            value @ (Value::Number(_) | Value::Bool(_)) => Ok(Self(value.to_string())),
+            _ => Err(serde::de::Error::custom("expected text")),
+        }
+    }
+}
+
+impl Config {
+    pub fn read(entry: &Value) -> Result<Self, McpError> {
+        let invalid = |problem: String| McpError::Config(format!("The server's entry is not valid: {problem}."));
+        let config: Self = serde_path_to_error::deserialize(entry).map_err(|error| invalid(error.to_string()))?;
+        match (&config.command, &config.url) {
+            (Some(command), None) if !command.trim().is_empty() => Ok(config),
+            (None, Some(url)) if url.to_lowercase().starts_with("http") || url.starts_with("${") => Ok(config),
+            (None, Some(_)) => Err(invalid("`url` must start with https:// or http://".to_owned())),
+            _ => Err(invalid("it needs either a `command` or a `url`".to_owned())),
+        }
+    }
+
+    pub fn target(&self) -> String {
+        let words = self.command.iter().chain(self.args.iter().map(|arg| &arg.0)).map(String::as_str);
+        self.url.clone().unwrap_or_else(|| words.collect::<Vec<_>>().join(" "))
+    }
+
+    /// How long the server may stay silent.
+    pub fn timeout(&self) -> Duration {
+        self.timeout_seconds.map_or(DEFAULT_TIMEOUT, |seconds| Duration::from_secs(seconds.into()))
+    }
+}
+
+/// The entries in a pasted text or a `.mcp.json`: under `mcpServers` or `servers`, or bare, with or without the outer braces.
+pub fn parse_entries(text: &str) -> Result<Entries, McpError> {
+    let text = text.trim_start_matches('\u{feff}').trim();
+    let braced = if text.starts_with('"') || text.is_empty() { &format!("{{{}}}", text.trim_end_matches(',')) } else { text };
+    let mut top: Map<String, Value> =
+        serde_json::from_str(braced).map_err(|error| McpError::Config(format!("This is not a JSON object: {error}.")))?;
+    let key = top.keys().find(|key| key.eq_ignore_ascii_case("mcpServers") || key.eq_ignore_ascii_case("servers")).cloned();
+    match key.and_then(|key| top.remove(&key)).unwrap_or(Value::Object(top)) {
+        Value::Object(entries) if entries.values().all(Value::is_object) => Ok(entries.into_iter().collect()),
+        _ => Err(McpError::Config(r#"Each server needs a name: {"mcpServers": {"NAME": {"command": "…"}}}."#.to_owned())),
+    }
+}
