@@ -74,3 +74,10 @@
 - id: tool-sessions
   name: tool-sessions
   disabled: true
+
+- id: tool-mcp
+  name: tool-mcp
+
+- id: tool-lsp
+  name: tool-lsp
+  disabled: true

@@ -70,6 +70,17 @@
   name: tool-pipeline
   required: every tool call is checked and logged by it
 
+- id: mcp-servers
+  name: mcp-servers
+  later: true
+
+- id: acp-agents
+  name: acp-agents
+  config:
+    agents:
+      codex: { command: codex-acp }
+      claude-code: { command: claude-agent-acp }
+
 - id: agent-loop
   name: agent-loop
   required: it runs the turns

@@ -2,6 +2,8 @@
 
 mod config;
 mod import;
+mod doctor;
+mod mcp;
 mod presets;
 mod providers;
 mod run;
@@ -48,9 +50,16 @@ enum Command {
     /// Bring over what another agent has kept
     #[command(subcommand)]
     Import(import::Import),
+    /// Add, check and sign in to MCP servers
+    #[command(subcommand)]
+    Mcp(mcp::Mcp),
+    /// Be an editor's agent, over the Agent Client Protocol on stdin and stdout
+    Acp,
     /// Show how the host is composed
     #[command(subcommand)]
     Config(config::Config),
+    /// Check the sandbox, keyring, database, providers and presets
+    Doctor(doctor::Doctor),
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },
 }
@@ -63,7 +72,13 @@ impl Command {
             Self::Sessions(command) => command.run(host).await?,
             Self::Presets(command) => command.run(host).await?,
             Self::Providers(command) => command.run(host).await?,
+            Self::Mcp(command) => command.run(host).await?,
+            Self::Acp => {
+                let host = host.clone();
+                tokio::spawn(async move { host.serve_acp(tokio::io::stdin(), tokio::io::stdout()).await }).await??;
+            }
             Self::Config(command) => command.run(host).await?,
+            Self::Doctor(command) => return Ok(command.run(host).await),
             Self::Completions { shell } => clap_complete::generate(shell, &mut Cli::command(), "weft", &mut std::io::stdout()),
         }
         Ok(ExitCode::SUCCESS)
@@ -78,12 +93,12 @@ impl Command {
 
     /// Whether someone can answer the agent's asks.
     fn is_attended(&self) -> bool {
-        matches!(self, Self::Run(_)) && run::has_terminal()
+        matches!(self, Self::Acp) || (matches!(self, Self::Run(_)) && run::has_terminal())
     }
 
     /// Whether it drives an agent, and so must outlive a child's closed pipe and close its session before it exits.
     fn runs_agents(&self) -> bool {
-        matches!(self, Self::Run(_))
+        matches!(self, Self::Run(_) | Self::Acp | Self::Doctor(_) | Self::Mcp(mcp::Mcp::Check { .. } | mcp::Mcp::Login { .. }))
     }
 }
 
@@ -110,7 +125,9 @@ fn execute(command: Command) -> anyhow::Result<ExitCode> {
     let options = Options { profile: command.profile(), attended: command.is_attended(), ..Options::default() };
     let result = runtime.block_on(async {
         let host = tokio::spawn(Host::boot(options)).await??;
-        host.problems().iter().for_each(report);
+        if !matches!(command, Command::Doctor(_)) {
+            host.problems().iter().for_each(report);
+        }
         let result = command.run(&host).await;
         tokio::spawn(async move { host.shutdown().await }).await?;
         result

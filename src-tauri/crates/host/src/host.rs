@@ -160,6 +160,15 @@ impl Host {
         self.0.bus.subscribe()
     }
 
+    /// Serves one client of the Agent Client Protocol, until it closes its end.
+    pub async fn serve_acp(
+        &self,
+        input: impl tokio::io::AsyncRead + Send + 'static,
+        output: impl tokio::io::AsyncWrite + Send + 'static,
+    ) -> Result<(), CommandError> {
+        Ok(weft_acp::serve(self.0.api.clone(), self.subscribe(), input, output).await?)
+    }
+
     /// The root context, which can get any active service.
     pub fn ctx(&self) -> Ctx {
         self.0.kernel.root()

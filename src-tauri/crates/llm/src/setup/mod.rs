@@ -7,8 +7,9 @@ mod probe;
 mod save;
 
 use weft_contracts::api::API;
+use weft_contracts::secrets::SECRETS;
 use weft_kernel::{Ctx, KernelError};
-use weft_protocol::provider_setup::{ListProviders, ListTemplates, ProviderEntry, Templates};
+use weft_protocol::provider_setup::{CheckKeyring, ListProviders, ListTemplates, ProviderEntry, Templates};
 
 use crate::service::Providers;
 use crate::templates;
@@ -21,6 +22,10 @@ pub fn answer(ctx: &Ctx, providers: &Providers) -> Result<(), KernelError> {
     })?;
     api.handle(ctx, providers, |providers, _: ListTemplates| async move {
         Ok(Templates { templates: templates::all(), apis: providers.apis() })
+    })?;
+    api.handle(ctx, &ctx.get(SECRETS)?, |secrets, _: CheckKeyring| async move {
+        secrets.set("check", Some("ok")).await?;
+        Ok(secrets.set("check", None).await?)
     })?;
     api.handle(ctx, providers, discovery::fetch_models)?;
     api.handle(ctx, providers, probe::probe)?;
