@@ -1,4 +1,7 @@
+mod acp;
 mod architecture;
+mod doctor;
+mod files;
 mod host;
 mod kernel;
 mod provider_setup;
@@ -6,4 +9,9 @@ mod runtime;
 mod sandbox;
 mod script;
 mod store;
+mod lsp;
+mod mcp;
+mod runtime;
+mod sandbox;
+mod script;
 mod window;

@@ -43,3 +43,13 @@ pub fn binary(name: &str) -> PathBuf {
 pub fn assert_says(text: &str, expected: &str) {
     assert!(text.contains(expected), "expected {expected:?} in:\n{text}");
 }
+
+/// A program under `tests/fixtures`.
+pub fn fixture(name: &str) -> PathBuf {
+    repository().join("tests/fixtures").join(name)
+}
+
+/// A program from an npm package that the tests depend on.
+pub fn npm_program(name: &str) -> PathBuf {
+    repository().join("node_modules/.bin").join(name)
+}

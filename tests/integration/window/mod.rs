@@ -4,6 +4,7 @@ mod chat;
 mod composer;
 mod desktop;
 mod main_job;
+mod mcp;
 mod presets;
 mod processes;
 mod providers;

@@ -1,0 +1,106 @@
+#![cfg(unix)]
+
+use std::fs;
+use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
+
+use serde_json::json;
+use weft_protocol::ask::{Answer, Ask, GrantSpan};
+use weft_protocol::card::Card;
+use weft_tests::{Scratch, assert_says, bash, call};
+
+use super::{edit, read, write};
+
+#[tokio::test]
+async fn a_change_keeps_mode_and_links_and_a_new_file_gets_the_usual_mode() {
+    let scratch = Scratch::new();
+    let at = |name: &str| scratch.workspace.join(name);
+    fs::set_permissions(scratch.write("real.sh", "a\n"), fs::Permissions::from_mode(0o750)).unwrap();
+    symlink("real.sh", at("link.sh")).unwrap();
+    symlink("later.txt", at("dangling")).unwrap();
+    fs::hard_link(scratch.write("first", "a long line\n"), at("second")).unwrap();
+    let reader = fs::File::open(at("real.sh")).unwrap();
+    scratch
+        .run(
+            &[],
+            [edit("link.sh", "a", "b"), edit("first", "a long line", "b"), write("new/deep/c", "c"), write("dangling", "d")],
+        )
+        .await;
+
+    assert!(at("link.sh").is_symlink() && at("dangling").is_symlink());
+    assert_eq!(["real.sh", "second", "new/deep/c", "later.txt"].map(|name| scratch.read(name)), ["b\n", "b\n", "c", "d"]);
+    let mode = |name| fs::metadata(at(name)).unwrap().mode() & 0o7777;
+    assert_eq!((mode("real.sh"), mode("new/deep/c")), (0o750, mode("first")));
+    assert_eq!(std::io::read_to_string(reader).unwrap(), "a\n", "a reader saw the file change under it");
+    assert_eq!(fs::read_dir(&scratch.workspace).unwrap().count(), 7, "a temporary file was left behind");
+}
+
+#[tokio::test]
+async fn a_file_that_changed_since_the_model_saw_it_is_not_overwritten() {
+    for padding in [0, 2 << 20] {
+        let scratch = Scratch::new();
+        scratch.write("a", "old\n".to_owned() + &"\n".repeat(padding));
+        let steps = [
+            (write("a", "blind"), "you have not read it"),
+            (read("a"), "old"),
+            (bash("sed -i s/old/new/ a"), ""),
+            (write("a", "stale"), "has changed since you last saw it"),
+            (edit("a", "new", "stale"), "has changed since you last saw it"),
+            (read("a"), "1: new"),
+            (edit("a", "new", "newer"), "Changed"),
+            (write("a", "newest"), "Changed"),
+            (bash("touch a"), ""),
+            (write("a", "last"), "Changed"),
+        ];
+        let results = scratch.results(&[], steps.iter().map(|(reply, _)| reply.clone())).await;
+        steps.iter().enumerate().for_each(|(at, (_, expected))| assert_says(&results[at], expected));
+        assert_eq!(scratch.read("a"), "last");
+    }
+}
+
+#[tokio::test]
+async fn a_write_keeps_what_the_model_was_not_shown() {
+    let scratch = Scratch::new();
+    scratch.write("dos", "\u{feff}a\r\nb\r\n");
+    let latin = scratch.write("latin", b"caf\xe9\n");
+    fs::File::create(scratch.workspace.join("huge")).unwrap().set_len(65 << 20).unwrap();
+    let results = scratch
+        .results(
+            &[],
+            [read("dos"), write("dos", "x\ny\n"), read("latin"), write("latin", "caf\u{fffd}!\n"), edit("huge", "a", "b")],
+        )
+        .await;
+    assert_eq!(scratch.read("dos"), "\u{feff}x\r\ny\r\n");
+    assert_eq!(fs::read(latin).unwrap(), b"caf\xe9\n");
+    assert_says(&results[3], "not UTF-8");
+    assert_says(&results[4], "larger than the limit");
+}
+
+#[tokio::test]
+async fn a_change_outside_the_workspace_shows_its_real_path_and_diff_before_it_is_made() {
+    let scratch = Scratch::new();
+    let outside = scratch.write(scratch.root.join("elsewhere/a"), "old\n");
+    let hidden = scratch.write(scratch.user.join(".ssh/config"), "Host private-name\n");
+    symlink(&outside, scratch.workspace.join("link")).unwrap();
+    let asking = |path: &str, old: &str| {
+        call("edit", json!({ "file_path": path, "old_string": old, "new_string": "new", "sandbox_permissions": "unconfined" }))
+    };
+    let provider = scratch
+        .script([edit("link", "old", "new"), asking("link", "old"), asking(hidden.to_str().unwrap(), "Host private")])
+        .await;
+    let chat = scratch.chat("standard").await;
+    chat.send("Go.").await;
+
+    let Ask::Approval(approval) = chat.ask().await.opened.ask else { panic!("not an approval") };
+    let Some(Card::Diff { files }) = approval.preview else { panic!("no diff") };
+    assert_eq!((&*files[0].path, &*files[0].patch), (outside.to_str().unwrap(), "@@ -1 +1 @@\n-old\n+new\n"));
+    assert_eq!(scratch.read(&outside), "old\n");
+    chat.allow(GrantSpan::Once).await;
+    chat.answer(Answer::Deny { feedback: String::new() }).await;
+    chat.wait().await;
+    assert_eq!(scratch.read(&outside), "new\n");
+    assert_says(&provider.last().results()[0], "outside the workspace");
+    assert!(
+        !serde_json::to_string(&chat.events().await).unwrap().contains("private-name"),
+        "a hidden file was read without leave"
+    );
+}
