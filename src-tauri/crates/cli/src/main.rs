@@ -1,8 +1,8 @@
 //! `weft`: the agent in a terminal.
 
 mod config;
-mod import;
 mod doctor;
+mod import;
 mod mcp;
 mod presets;
 mod providers;
