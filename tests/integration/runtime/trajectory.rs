@@ -78,3 +78,19 @@ async fn following_a_session_gives_the_same_rows_as_reading_it_whole() {
     let rest = read(first.through).await;
     assert_eq!([first.rows, rest.rows].concat(), read(0).await.rows);
 }
+
+#[tokio::test]
+async fn a_summarys_request_and_the_one_after_it_are_rebuilt_too() {
+    let scratch = Scratch::new();
+    let provider = scratch.script([say("word ".repeat(2000)), say("word ".repeat(2000))]).await;
+    let chat = scratch.chat("standard").await;
+    for message in ["one", "two", "/compact", "three"] {
+        chat.turn(message).await;
+    }
+    let seq = rows(&chat, TraceKind::Summary).await[0].seq;
+    let summary = chat.host.call(RebuildRequest { session: chat.session.clone(), seq }).await.unwrap();
+    assert_eq!(summary.body, provider.requests()[2].raw);
+    let after = rebuilt(&chat).await.pop().unwrap();
+    assert_eq!(after.body, provider.last().raw);
+    assert!(matches!(&after.change.unwrap().breaks[..], [CacheBreak::History { reason, .. }] if reason == "summary"));
+}

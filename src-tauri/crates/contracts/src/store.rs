@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 use weft_kernel::Key;
-use weft_protocol::event::{Event, Millis, Payload, Record};
+use weft_protocol::event::{Event, Millis, Payload, Record, Seq};
 use weft_protocol::request::{Failure, FailureKind};
 use weft_protocol::session::{EventQuery, ListSessions, SessionId, SessionSummary};
 
@@ -44,6 +44,23 @@ impl dyn Store {
     /// The latest event of one type in a session.
     pub fn latest<R: Record>(&self, session: &str) -> Result<Option<Arc<R>>, StoreError> {
         Ok(self.select(session, EventQuery { tail: Some(true), limit: Some(1), ..EventQuery::default() })?.pop())
+    }
+
+    /// Visits the events between two seqs, holding only a page of them at a time.
+    pub fn walk(
+        &self,
+        session: &str,
+        mut after: Seq,
+        before: Option<Seq>,
+        mut visit: impl FnMut(&Event),
+    ) -> Result<(), StoreError> {
+        loop {
+            let page =
+                self.read(session, &EventQuery { after: Some(after), before, max_bytes: Some(1 << 20), ..Default::default() })?;
+            page.iter().for_each(&mut visit);
+            let Some(last) = page.last() else { return Ok(()) };
+            after = last.seq;
+        }
     }
 
     fn select<R: Record>(&self, session: &str, query: EventQuery) -> Result<Vec<Arc<R>>, StoreError> {

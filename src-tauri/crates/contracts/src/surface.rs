@@ -6,6 +6,7 @@ use std::sync::Arc;
 use weft_protocol::event::{Event, Payload, Seq};
 use weft_protocol::message::{Message, Part, Span, ToolCall, UserMessage};
 use weft_protocol::request::RequestHeader;
+use weft_protocol::trajectory::ContextSize;
 
 /// Tokens that an image is taken to cost.
 const IMAGE_TOKENS: u64 = 1500;
@@ -17,8 +18,7 @@ pub struct Surface {
     header: Option<Arc<RequestHeader>>,
     /// The latest message of each source.
     injected: HashMap<String, Arc<UserMessage>>,
-    estimate: u64,
-    header_estimate: u64,
+    size: ContextSize,
     /// The provider's last count of the whole prompt, less our estimate of the same.
     correction: i64,
     replacements: u64,
@@ -33,7 +33,7 @@ impl Surface {
             }
             Payload::AssistantMessage(message) => {
                 if let Some(usage) = message.usage.filter(|usage| usage.input > 0) {
-                    self.correction = usage.input as i64 - (self.header_estimate + self.estimate) as i64;
+                    self.correction = usage.input as i64 - self.estimate() as i64;
                 }
                 self.insert(self.messages.len(), event.seq, Message::Assistant(message.clone()));
             }
@@ -48,7 +48,8 @@ impl Surface {
                 self.injected = self.messages.iter().filter_map(source).collect();
             }
             Payload::RequestHeader(header) => {
-                self.header_estimate = header_tokens(header);
+                self.size.system = text_tokens(&header.system);
+                self.size.tools = header_tokens(header) - self.size.system;
                 self.header = Some(header.clone());
             }
             _ => {}
@@ -76,7 +77,17 @@ impl Surface {
 
     /// About how many tokens the next prompt holds: the provider's last count, plus an estimate of what changed since.
     pub fn prompt_tokens(&self) -> u64 {
-        (self.header_estimate + self.estimate).saturating_add_signed(self.correction)
+        self.estimate().saturating_add_signed(self.correction)
+    }
+
+    /// The estimate alone, by what the tokens hold.
+    pub fn size(&self) -> ContextSize {
+        self.size
+    }
+
+    fn estimate(&self) -> u64 {
+        let ContextSize { system, tools, injected, user, assistant, results } = self.size;
+        system + tools + injected + user + assistant + results
     }
 
     /// Changes whenever the history changes other than by growing.
@@ -108,7 +119,7 @@ impl Surface {
     }
 
     fn insert(&mut self, at: usize, seq: Seq, message: Message) {
-        self.estimate += message_tokens(&message);
+        *share_of(&mut self.size, &message) += message_tokens(&message);
         self.messages.insert(at, message);
         self.seqs.insert(at, seq);
     }
@@ -116,13 +127,22 @@ impl Surface {
     fn replace(&mut self, span: &Span) {
         let place = |seq: Seq| self.seqs.iter().position(|&other| other == seq);
         let Some((first, last)) = place(span.first).zip(place(span.last)).filter(|(first, last)| first <= last) else { return };
-        let before = self.header_estimate + self.estimate;
-        self.estimate -= self.messages.drain(first..=last).map(|message| message_tokens(&message)).sum::<u64>();
+        let before = self.estimate();
+        self.messages.drain(first..=last).for_each(|message| *share_of(&mut self.size, &message) -= message_tokens(&message));
         self.seqs.drain(first..=last);
         self.insert(first, span.first, span.with.clone());
         // The estimate was off by a proportion, so the correction shrinks with what it corrects.
-        self.correction = self.correction * (self.header_estimate + self.estimate) as i64 / before.max(1) as i64;
+        self.correction = self.correction * self.estimate() as i64 / before.max(1) as i64;
         self.replacements += 1;
+    }
+}
+
+fn share_of<'a>(size: &'a mut ContextSize, message: &Message) -> &'a mut u64 {
+    match message {
+        Message::User(message) if message.source.is_some() => &mut size.injected,
+        Message::User(_) => &mut size.user,
+        Message::Assistant(_) => &mut size.assistant,
+        Message::Tool(_) => &mut size.results,
     }
 }
 

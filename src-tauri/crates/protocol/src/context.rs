@@ -37,6 +37,7 @@ pub struct SummaryRequest {
     /// Sent with no tools, in place of the session's system prompt and tools.
     pub system: Option<String>,
     pub max_tokens: Option<u64>,
+    pub prompt_tokens: u64,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]

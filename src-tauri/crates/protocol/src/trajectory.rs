@@ -41,6 +41,8 @@ pub enum TraceKind {
     Tool,
     Ask,
     Retry,
+    /// A request for the summary that a compaction needs.
+    Summary,
     Compaction,
     Plugin,
     #[default]
@@ -113,7 +115,7 @@ pub struct SearchTrace {
     pub query: String,
 }
 
-/// The request that began with the `request/start` event `seq`.
+/// The request that began with the `request/start` or `compaction/request` event `seq`.
 #[derive(Debug, Serialize, Deserialize, TS)]
 pub struct RebuildRequest {
     pub session: SessionId,
@@ -126,7 +128,7 @@ pub struct RebuiltRequest {
     /// A secret's value is a reference such as `$API_KEY`.
     pub headers: Vec<(String, String)>,
     pub body: String,
-    /// Absent for a session's first request.
+    /// Absent for a session's first request, and for a summary's.
     pub change: Option<RequestChange>,
 }
 

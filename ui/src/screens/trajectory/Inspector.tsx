@@ -23,7 +23,13 @@ function useEvent(session: SessionId, seq: Seq | null | undefined): LogEvent | u
 
 export function Inspector({ session, row, onClose }: RowProps & { onClose: () => void }): ReactNode {
   const [chosen, setChosen] = useState<View>('summary')
-  const particular: View[] = row.context ? ['request', 'changes'] : row.call ? ['schema'] : []
+  const particular: View[] = row.context
+    ? ['request', 'changes']
+    : row.kind === 'summary'
+      ? ['request']
+      : row.call
+        ? ['schema']
+        : []
   const views: View[] = ['summary', ...particular, 'raw']
   const view = views.includes(chosen) ? chosen : 'summary'
   const inChat = row.kind === 'request' ? (row.endSeq ?? row.seq) : row.seq

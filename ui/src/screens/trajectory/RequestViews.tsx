@@ -24,7 +24,7 @@ function Body({ request }: { request: RebuiltRequest }): ReactNode {
   return (
     <>
       <CodeBlock code={[`POST ${url}`, ...headers.map(([name, value]) => `${name}: ${value}`)].join('\n')} wrap />
-      <div className="row">
+      <div className="row wrap">
         {body.length <= EXACT_CHARACTERS && (
           <Segmented
             label={t.bodyView}
@@ -36,7 +36,9 @@ function Body({ request }: { request: RebuiltRequest }): ReactNode {
             ]}
           />
         )}
-        <span className="grow muted small">{formatBytes(new Blob([body]).size)}</span>
+        <span className="muted small numeric" style={{ marginRight: 'auto' }}>
+          {formatBytes(new Blob([body]).size)}
+        </span>
         <span className="row tight muted small">
           JSON <CopyButton text={body} />
         </span>

@@ -15,7 +15,19 @@ import { Timeline } from './Timeline'
 import styles from './trajectory.module.css'
 import { useTrace } from './useTrace'
 
-const KINDS: TraceKind[] = ['user', 'context', 'header', 'request', 'tool', 'ask', 'retry', 'compaction', 'plugin', 'other']
+const KINDS: TraceKind[] = [
+  'user',
+  'context',
+  'header',
+  'request',
+  'tool',
+  'ask',
+  'retry',
+  'summary',
+  'compaction',
+  'plugin',
+  'other',
+]
 
 interface Filter {
   query: string

@@ -50,6 +50,7 @@ export function layOut(rows: readonly TraceRow[], children: readonly SessionSumm
     const named = { label: row.label || row.text, seq: row.seq }
     if (row.kind === 'user') add('input', 'input', span, named)
     else if (row.kind === 'context' || row.kind === 'compaction') add('input', 'context', span, named)
+    else if (row.kind === 'summary') add('model', 'context', span, named)
     else if (row.kind === 'ask') add('input', 'wait', span, named)
     else if (row.kind === 'tool') add('tools', row.failed ? 'failed' : 'tool', span, named)
     else if (row.kind === 'retry' || (row.kind === 'request' && row.failed)) add('model', 'failed', span, named)

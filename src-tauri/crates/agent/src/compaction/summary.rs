@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use weft_contracts::agent::AgentRef;
 use weft_contracts::llm::{Llm, Request};
-use weft_contracts::surface::{header_tokens, text_tokens};
+use weft_contracts::surface::text_tokens;
 use weft_protocol::context::SummaryRequest;
 use weft_protocol::message::{Message, Usage, UserMessage, text_of};
 use weft_protocol::request::{Failure, FailureKind, RequestHeader};
@@ -25,8 +25,35 @@ Next: what you were doing, and what is left.
 
 Keep paths, names, commands and error messages exact. Carry over what still matters from earlier notes. Be brief.";
 
+const PIECES_SYSTEM: &str = "You keep the notes of a coding agent whose conversation has grown too long.";
+
 /// A smaller piece than this is not worth a request: the provider is refusing for another reason.
 const MIN_PIECE_BYTES: usize = 1024;
+
+/// A summary's request, made from its event, so that the log rebuilds what was sent.
+pub(crate) struct SummaryPrompt {
+    header: Arc<RequestHeader>,
+    messages: Vec<Message>,
+    prompt_tokens: u64,
+}
+
+impl SummaryPrompt {
+    pub fn new(logged: &SummaryRequest, header: &RequestHeader, history: &[Message]) -> Self {
+        let mut header = header.clone();
+        header.route.max_tokens = logged.max_tokens;
+        if let Some(system) = &logged.system {
+            (header.system, header.tools) = (system.clone(), Vec::new());
+        }
+        let prompt = Message::User(Arc::new(UserMessage::injected(SOURCE, &logged.prompt)));
+        let messages = history.iter().take(logged.prefix).cloned().chain([prompt]).collect();
+        Self { header: Arc::new(header), messages, prompt_tokens: logged.prompt_tokens }
+    }
+
+    pub fn request(&self) -> Request<'_> {
+        let Self { header, messages, prompt_tokens } = self;
+        Request { header, messages, prompt_tokens: *prompt_tokens, text_only: !header.tools.is_empty() }
+    }
+}
 
 pub(super) struct Summarizer<'a> {
     agent: &'a AgentRef,
@@ -67,7 +94,7 @@ impl<'a> Summarizer<'a> {
 
     /// The history as it was sent, so that the provider's cache holds. `None` if that is too long or brings no notes.
     async fn ask_with_prefix(&mut self, messages: &[Message], tokens: u64) -> Result<Option<String>, Failure> {
-        match self.ask(&self.header.clone(), messages, self.instruction.clone(), tokens + 300).await {
+        match self.ask(messages, self.instruction.clone(), tokens + 300).await {
             Err(failure) if matches!(failure.kind, FailureKind::Overflow | FailureKind::Rejected) => Ok(None),
             other => other,
         }
@@ -75,15 +102,13 @@ impl<'a> Summarizer<'a> {
 
     /// Plain text can be cut anywhere, so this copes with a single message that is larger than the window.
     async fn ask_in_pieces(&mut self, mut rest: &str, mut retries: u32) -> Result<String, Failure> {
-        let system = "You keep the notes of a coding agent whose conversation has grown too long.".to_owned();
-        let header = Arc::new(RequestHeader { route: self.header.route.clone(), system, tools: Vec::new() });
         let (mut notes, mut piece_bytes) = (String::new(), (self.window as usize * 2).max(MIN_PIECE_BYTES));
         while !rest.is_empty() {
             let (piece, after) = rest.split_at(rest.floor_char_boundary(piece_bytes));
             let earlier = if notes.is_empty() { String::new() } else { format!("[earlier notes]\n{notes}\n\n") };
             let text = format!("<conversation>\n{earlier}{piece}\n</conversation>\n\n{}", self.instruction);
-            let tokens = header_tokens(&header) + text_tokens(&text);
-            match self.ask(&header, &[], text, tokens).await {
+            let tokens = text_tokens(PIECES_SYSTEM) + text_tokens(&text);
+            match self.ask(&[], text, tokens).await {
                 Ok(Some(newer)) => (notes, rest) = (newer, after),
                 Ok(None) if retries > 0 => retries -= 1,
                 Ok(None) => return Err(Failure::new(FailureKind::Other, "The model wrote an empty summary.")),
@@ -96,19 +121,18 @@ impl<'a> Summarizer<'a> {
         Ok(notes)
     }
 
-    async fn ask(
-        &mut self,
-        header: &Arc<RequestHeader>,
-        prefix: &[Message],
-        prompt: String,
-        tokens: u64,
-    ) -> Result<Option<String>, Failure> {
-        let system = prefix.is_empty().then(|| header.system.clone());
-        let logged = SummaryRequest { prefix: prefix.len(), prompt: prompt.clone(), system, max_tokens: header.route.max_tokens };
+    async fn ask(&mut self, prefix: &[Message], prompt: String, tokens: u64) -> Result<Option<String>, Failure> {
+        let system = prefix.is_empty().then(|| PIECES_SYSTEM.to_owned());
+        let logged = SummaryRequest {
+            prefix: prefix.len(),
+            prompt,
+            system,
+            max_tokens: self.header.route.max_tokens,
+            prompt_tokens: tokens,
+        };
+        let prompt = SummaryPrompt::new(&logged, &self.header, prefix);
         self.agent.append(vec![logged.into()])?;
-        let messages = &[prefix, &[Message::User(Arc::new(UserMessage::injected(SOURCE, prompt)))]].concat();
-        let request = Request { header, messages, prompt_tokens: tokens, text_only: !header.tools.is_empty() };
-        let reply = self.llm.conversation().complete(request, &mut |_| {}).await?;
+        let reply = self.llm.conversation().complete(prompt.request(), &mut |_| {}).await?;
         if let Some(usage) = reply.usage {
             add_usage(self.usage.get_or_insert_default(), usage);
         }

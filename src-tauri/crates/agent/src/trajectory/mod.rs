@@ -10,15 +10,11 @@ use parking_lot::Mutex;
 use rows::Rows;
 use weft_contracts::api::API;
 use weft_contracts::llm::{LLM, Llm};
-use weft_contracts::store::{STORE, Store, StoreError};
+use weft_contracts::store::{STORE, Store};
 use weft_kernel::{Ctx, NoConfig, Plugin, SetupError};
 use weft_protocol::CommandError;
-use weft_protocol::event::{Event, Seq};
-use weft_protocol::session::{EventQuery, SessionId};
+use weft_protocol::session::SessionId;
 use weft_protocol::trajectory::{ReadTrace, RebuildRequest, SearchTrace, Trace};
-
-/// How much of a log is in memory at once while it is walked.
-const PAGE_BYTES: usize = 1 << 20;
 
 pub(crate) fn plugin() -> Plugin {
     Plugin::new("trajectory", "Turns a session's log into a timeline, and rebuilds its requests.", apply)
@@ -51,21 +47,10 @@ impl Trajectory {
     fn read(&self, ReadTrace { session, after }: ReadTrace) -> Result<Trace, CommandError> {
         let mut followed = self.followed.lock();
         let mut rows = followed.take().filter(|(id, _)| *id == session && after > 0).map(|(_, rows)| rows).unwrap_or_default();
-        self.walk(&session, rows.through(), None, |event| rows.apply(event))?;
+        self.store.walk(&session, rows.through(), None, |event| rows.apply(event))?;
         let trace = Trace { rows: rows.changed_after(after), through: rows.through() };
         *followed = Some((session, rows));
         Ok(trace)
-    }
-
-    fn walk(&self, session: &str, mut after: Seq, before: Option<Seq>, mut visit: impl FnMut(&Event)) -> Result<(), StoreError> {
-        loop {
-            let page = self
-                .store
-                .read(session, &EventQuery { after: Some(after), before, max_bytes: Some(PAGE_BYTES), ..Default::default() })?;
-            page.iter().for_each(&mut visit);
-            let Some(last) = page.last() else { return Ok(()) };
-            after = last.seq;
-        }
     }
 }
 

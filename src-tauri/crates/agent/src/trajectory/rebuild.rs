@@ -5,26 +5,30 @@ use std::sync::Arc;
 use weft_contracts::llm::Request;
 use weft_contracts::surface::Surface;
 use weft_protocol::CommandError;
-use weft_protocol::event::{Payload, Record, Seq};
+use weft_protocol::context::SummaryRequest;
+use weft_protocol::event::{Payload, Record};
 use weft_protocol::request::{RequestHeader, RequestStart, ToolSpec};
 use weft_protocol::session::EventQuery;
 use weft_protocol::trajectory::{CacheBreak, RebuildRequest, RebuiltRequest, RequestChange};
 
 use super::Trajectory;
 use super::rows::gist;
+use crate::compaction::SummaryPrompt;
 
 impl Trajectory {
     pub(super) fn rebuild(&self, RebuildRequest { session, seq }: RebuildRequest) -> Result<RebuiltRequest, CommandError> {
         let absent = || CommandError::new("This reply came with the session's history, so its request is not in this log.");
-        let types = Some(vec![RequestStart::TYPE.to_owned()]);
-        let query = EventQuery { before: Some(seq + 1), types, tail: Some(true), limit: Some(2), ..EventQuery::default() };
-        let mut starts = self.store.read(&session, &query)?;
-        let start = starts.pop().filter(|event| event.seq == seq).ok_or_else(absent)?;
-        let prompt_tokens = RequestStart::of(&start.payload).ok_or_else(absent)?.prompt_tokens;
-        let previous_seq: Option<Seq> = starts.pop().map(|event| event.seq);
+        let latest = |types: &[&str], before| {
+            let types = Some(types.iter().map(|name| (*name).to_owned()).collect());
+            let query = EventQuery { before: Some(before), types, tail: Some(true), limit: Some(1), ..EventQuery::default() };
+            self.store.read(&session, &query).map(|mut events| events.pop())
+        };
+        let start =
+            latest(&[RequestStart::TYPE, SummaryRequest::TYPE], seq + 1)?.filter(|event| event.seq == seq).ok_or_else(absent)?;
+        let previous_seq = latest(&[RequestStart::TYPE], seq)?.map(|event| event.seq);
 
         let (mut surface, mut previous, mut reason) = (Surface::default(), None, String::new());
-        self.walk(&session, 0, Some(seq), |event| {
+        self.store.walk(&session, 0, Some(seq), |event| {
             surface.apply(event);
             match &event.payload {
                 Payload::SurfaceReplace(replace) => reason.clone_from(&replace.reason),
@@ -33,8 +37,17 @@ impl Trajectory {
             }
         })?;
         let header = surface.header().ok_or_else(absent)?;
-        let encoded = self.llm.encode(Request { header, messages: surface.messages(), prompt_tokens, text_only: false })?;
-        let change = previous.map(|previous| compare(&previous, &surface, reason));
+        let (encoded, change) = match &start.payload {
+            Payload::RequestStart(start) => {
+                let request =
+                    Request { header, messages: surface.messages(), prompt_tokens: start.prompt_tokens, text_only: false };
+                (self.llm.encode(request)?, previous.map(|previous| compare(&previous, &surface, reason)))
+            }
+            Payload::SummaryRequest(logged) => {
+                (self.llm.encode(SummaryPrompt::new(logged, header, surface.messages()).request())?, None)
+            }
+            _ => return Err(absent()),
+        };
         Ok(RebuiltRequest { url: encoded.url, headers: encoded.headers, body: encoded.body, change })
     }
 }

@@ -4,14 +4,14 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use serde_json::Value;
-use weft_contracts::surface::{Surface, header_tokens, message_tokens, text_tokens};
+use weft_contracts::surface::Surface;
 use weft_protocol::ask::{Answer, Ask, AskOpened};
 use weft_protocol::card::Card;
 use weft_protocol::event::{Event, Payload, Seq};
 use weft_protocol::message::{AssistantMessage, CallStart, Message, text_of};
 use weft_protocol::permission::Need;
 use weft_protocol::session::TurnEnd;
-use weft_protocol::trajectory::{ContextSize, TraceKind, TraceRow, TracedCall};
+use weft_protocol::trajectory::{TraceKind, TraceRow, TracedCall};
 
 use super::excerpt;
 
@@ -19,6 +19,7 @@ use super::excerpt;
 enum Open {
     Turn,
     Request,
+    Summary,
     Call(String),
     Ask(String),
 }
@@ -36,7 +37,6 @@ pub(super) struct Rows {
     header: Seq,
     reply: Option<(Seq, Arc<AssistantMessage>)>,
     surface: Surface,
-    size: ContextSize,
 }
 
 impl Rows {
@@ -54,7 +54,11 @@ impl Rows {
 
     pub fn apply(&mut self, event: &Event) {
         self.through = event.seq;
-        self.measure(event);
+        self.surface.apply(event);
+        // A summary's reply is not an event of its own: the compaction's next event ends the request.
+        if matches!(event.payload, Payload::SummaryRequest(_) | Payload::SurfaceReplace(_) | Payload::CompactionEnd(_)) {
+            self.end(event, &Open::Summary);
+        }
         match &event.payload {
             Payload::TurnStart(start) => {
                 (self.turn, self.step) = (start.turn, 0);
@@ -73,7 +77,8 @@ impl Rows {
                 // A request that is followed by another, with no reply between, failed.
                 self.end(event, &Open::Request).into_iter().for_each(|row| row.failed = true);
                 self.step += 1;
-                let (model, size) = (self.surface.header().map(|header| header.route.id()).unwrap_or_default(), self.size);
+                let (model, size) =
+                    (self.surface.header().map(|header| header.route.id()).unwrap_or_default(), self.surface.size());
                 self.begin(event, Open::Request, TraceKind::Request, &model).context = Some(size);
             }
             Payload::AssistantMessage(reply) => self.end_request(event, reply),
@@ -99,33 +104,22 @@ impl Rows {
                 let text = replace.spans.first().map(|span| gist(&span.with)).unwrap_or_default();
                 self.instant(event, TraceKind::Compaction, &replace.reason, &text).usage = replace.usage;
             }
+            Payload::SummaryRequest(request) => {
+                self.begin(event, Open::Summary, TraceKind::Summary, "").text = excerpt(&request.prompt);
+            }
+            Payload::CompactionEnd(end) => {
+                let row = self.instant(event, TraceKind::Compaction, "", &format!("{} → {}", end.before, end.after));
+                (row.failed, row.result) = (end.problem.is_some(), excerpt(end.problem.as_deref().unwrap_or_default()));
+            }
             Payload::Notice(notice) => {
                 self.instant(event, TraceKind::Other, &notice.source, &notice.text).failed = notice.is_error
             }
-            Payload::SessionStart(_) | Payload::QueueChanged(_) => {}
+            Payload::SessionStart(_) | Payload::CompactionStart(_) | Payload::QueueChanged(_) => {}
             other => {
                 let kind = if other.name().starts_with("plugin/") { TraceKind::Plugin } else { TraceKind::Other };
                 let data = serde_json::to_value(other).unwrap_or_default();
                 self.instant(event, kind, other.name(), &in_short(&data["data"]));
             }
-        }
-    }
-
-    fn measure(&mut self, event: &Event) {
-        self.surface.apply(event);
-        match &event.payload {
-            Payload::RequestHeader(header) => {
-                self.size.system = text_tokens(&header.system);
-                self.size.tools = header_tokens(header) - self.size.system;
-            }
-            Payload::UserMessage(message) => count(&mut self.size, &Message::User(message.clone())),
-            Payload::AssistantMessage(reply) => count(&mut self.size, &Message::Assistant(reply.clone())),
-            Payload::ToolResult(result) if result.parent.is_none() => count(&mut self.size, &Message::Tool(result.clone())),
-            Payload::SurfaceReplace(_) => {
-                self.size = ContextSize { system: self.size.system, tools: self.size.tools, ..ContextSize::default() };
-                self.surface.messages().iter().for_each(|message| count(&mut self.size, message));
-            }
-            _ => {}
         }
     }
 
@@ -221,15 +215,6 @@ impl Rows {
             call.waited += waited;
         }
     }
-}
-
-fn count(size: &mut ContextSize, message: &Message) {
-    *match message {
-        Message::User(message) if message.source.is_some() => &mut size.injected,
-        Message::User(_) => &mut size.user,
-        Message::Assistant(_) => &mut size.assistant,
-        Message::Tool(_) => &mut size.results,
-    } += message_tokens(message);
 }
 
 /// What a message says, or else which tools it calls.

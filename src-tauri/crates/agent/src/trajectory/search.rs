@@ -15,7 +15,7 @@ impl Trajectory {
     pub(super) fn search(&self, SearchTrace { session, query }: SearchTrace) -> Result<Vec<Seq>, CommandError> {
         let needle = Needle(query.to_lowercase());
         let (mut rows, mut events, mut calls) = (Rows::default(), HashSet::new(), HashSet::new());
-        self.walk(&session, 0, None, |event| {
+        self.store.walk(&session, 0, None, |event| {
             rows.apply(event);
             let found = match &event.payload {
                 Payload::UserMessage(message) => needle.is_in(&text_of(&message.content)),
