@@ -28,7 +28,7 @@ pub const REDACTED: &str = "[redacted]";
 const SERVICE: &str = "weft";
 
 /// Shorter keys are stand-ins such as `none` or `ollama`, and replacing those words would damage what the model reads.
-const SHORTEST_SECRET: usize = 8;
+const SHORTEST_SECRET: usize = 12;
 
 pub fn plugin() -> Plugin {
     Plugin::new("secrets", "Keeps keys in the OS keyring, and out of logs and commands.", |ctx: Ctx, _: NoConfig| async move {
