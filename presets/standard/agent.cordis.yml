@@ -19,6 +19,9 @@
   name: tool-pwsh
   disabled: !!js process.platform !== 'win32'
 
+- id: tool-web
+  name: tool-web
+
 - id: tool-jobs
   name: tool-jobs
 

@@ -54,6 +54,16 @@
 - id: llm-anthropic-messages
   name: llm-anthropic-messages
 
+- id: llm-lessons
+  name: llm-lessons
+
+- id: images
+  name: images
+
+- id: web-search
+  name: web-search
+  later: true
+
 - id: sandbox
   name: sandbox
   required: it confines commands and file tools

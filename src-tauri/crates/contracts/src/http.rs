@@ -12,3 +12,9 @@ pub trait Http: Send + Sync {
     /// The same set-up, for a caller that needs its own redirect policy or resolver.
     fn builder(&self) -> Result<reqwest::ClientBuilder, Failure>;
 }
+
+/// The innermost cause, which says what went wrong and, unlike the error itself, holds no URL.
+pub fn root_cause(error: &reqwest::Error) -> String {
+    let causes = std::iter::successors(std::error::Error::source(error), |error| error.source());
+    causes.last().map_or_else(|| "the request could not be sent".to_owned(), ToString::to_string)
+}

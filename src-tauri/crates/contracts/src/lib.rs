@@ -8,6 +8,7 @@ pub mod diff;
 pub mod files;
 pub mod home;
 pub mod http;
+pub mod images;
 pub mod llm;
 pub mod policy;
 pub mod presets;

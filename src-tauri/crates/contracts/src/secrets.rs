@@ -39,3 +39,21 @@ pub enum SecretError {
     #[error("The keyring refused: {0}")]
     Refused(String),
 }
+
+/// Without the spaces and quotes that come along with a paste.
+pub fn unquoted(text: &str) -> &str {
+    text.trim_matches(|c: char| c.is_whitespace() || "\"'`<>“”‘’\u{200b}\u{feff}".contains(c))
+}
+
+/// Without quotes, a `Bearer` or an `export NAME=`.
+pub fn clean_key(pasted: &str) -> &str {
+    let text = unquoted(pasted);
+    let text = text.strip_prefix("export ").unwrap_or(text);
+    let is_variable = |name: &str| {
+        (name.ends_with("KEY") || name.ends_with("TOKEN"))
+            && name.chars().all(|c| c.is_ascii_uppercase() || c.is_ascii_digit() || c == '_')
+    };
+    let text = unquoted(text.split_once('=').filter(|(name, _)| is_variable(name)).map_or(text, |(_, value)| value));
+    let text = text.strip_prefix("Authorization:").map_or(text, str::trim_start);
+    unquoted(text.strip_prefix("Bearer ").unwrap_or(text))
+}

@@ -1,13 +1,11 @@
 //! Base URLs and keys as people paste them.
 
 use url::{Host, Url};
+pub use weft_contracts::secrets::clean_key;
+use weft_contracts::secrets::unquoted;
 use weft_protocol::request::{Failure, FailureKind};
 
 const ENDPOINTS: [&str; 5] = ["/chat/completions", "/completions", "/responses", "/messages", "/models"];
-
-fn unquoted(text: &str) -> &str {
-    text.trim_matches(|c: char| c.is_whitespace() || "\"'`<>“”‘’\u{200b}\u{feff}".contains(c))
-}
 
 /// Without quotes, final slashes or a pasted endpoint. `/v1` is neither added nor removed.
 pub fn clean_url(pasted: &str) -> Result<Url, Failure> {
@@ -56,17 +54,4 @@ pub fn shown(url: &Url) -> String {
 
 pub fn origin(url: &Url) -> String {
     url.origin().ascii_serialization()
-}
-
-/// Without quotes, a `Bearer` or an `export NAME=`.
-pub fn clean_key(pasted: &str) -> &str {
-    let text = unquoted(pasted);
-    let text = text.strip_prefix("export ").unwrap_or(text);
-    let is_variable = |name: &str| {
-        (name.ends_with("KEY") || name.ends_with("TOKEN"))
-            && name.chars().all(|c| c.is_ascii_uppercase() || c.is_ascii_digit() || c == '_')
-    };
-    let text = unquoted(text.split_once('=').filter(|(name, _)| is_variable(name)).map_or(text, |(_, value)| value));
-    let text = text.strip_prefix("Authorization:").map_or(text, str::trim_start);
-    unquoted(text.strip_prefix("Bearer ").unwrap_or(text))
 }

@@ -128,8 +128,7 @@ impl Fault {
     }
 
     pub fn of_transport(error: &reqwest::Error) -> Self {
-        let cause = std::iter::successors(Some(error as &dyn std::error::Error), |error| error.source()).skip(1).last();
-        let cause = cause.map_or_else(|| "the request could not be sent".to_owned(), ToString::to_string);
+        let cause = weft_contracts::http::root_cause(error);
         if cause.to_lowercase().contains("certificate") {
             let cure = "Behind a company gateway, add its certificate to the system's store, or name it in SSL_CERT_FILE";
             return Self::lasting(FailureKind::Network, format!("{cause}. {cure}"));

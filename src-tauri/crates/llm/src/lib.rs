@@ -7,6 +7,7 @@ mod body;
 mod connection;
 mod fault;
 mod http;
+mod lessons;
 mod routes;
 mod secrets;
 mod service;
@@ -19,5 +20,6 @@ use weft_kernel::Plugin;
 pub fn plugins() -> Vec<Plugin> {
     let mut plugins = vec![http::plugin(), secrets::plugin(), service::plugin()];
     plugins.extend(adapters::plugins());
+    plugins.push(lessons::plugin());
     plugins
 }

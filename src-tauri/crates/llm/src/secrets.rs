@@ -76,6 +76,7 @@ impl State {
             return;
         }
         let named = settings.providers.values().filter_map(|provider| provider.api_key_env.as_deref());
+        let named = named.chain(settings.web.search.as_ref().and_then(|search| search.key_variable()));
         let variables: Vec<String> =
             named.chain(templates::key_variables()).map(|name| name.trim().trim_start_matches('$').to_owned()).collect();
         for value in variables.iter().filter_map(|name| std::env::var(name).ok()) {

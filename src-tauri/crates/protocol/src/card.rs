@@ -21,6 +21,10 @@ pub enum Card {
         language: String,
         text: String,
     },
+    /// Pages that were found or read.
+    Links {
+        links: Vec<crate::web::WebHit>,
+    },
     /// The session of a subagent.
     Child {
         session: SessionId,

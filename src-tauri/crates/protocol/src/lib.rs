@@ -32,6 +32,7 @@ pub mod terminal;
 pub mod todo;
 pub mod trajectory;
 pub mod workflow;
+pub mod web;
 
 pub use command::{Command, CommandError};
 use typescript::Declarations;
@@ -60,6 +61,7 @@ pub fn typescript() -> String {
     context::declare(&mut all);
     schedule::declare(&mut all);
     subagent::declare(&mut all);
+    web::declare(&mut all);
     all.finish()
 }
 

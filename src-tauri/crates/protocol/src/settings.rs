@@ -10,6 +10,7 @@ use ts_rs::TS;
 
 use crate::permission::Permission;
 use crate::provider::{Provider, ProxySettings};
+use crate::web::WebSettings;
 
 commands! {
     "settings.get": GetSettings => SettingsState,
@@ -27,6 +28,7 @@ pub struct Settings {
     pub mcp_servers: BTreeMap<String, serde_json::Value>,
     pub providers: BTreeMap<String, Provider>,
     pub proxy: ProxySettings,
+    pub web: WebSettings,
 }
 
 /// Goes stale with the topic `settings`.

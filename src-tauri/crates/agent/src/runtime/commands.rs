@@ -5,6 +5,7 @@ use std::sync::Arc;
 use futures::future::join_all;
 use weft_contracts::agent::{Agent, AgentError, AgentRef, Agents};
 use weft_contracts::api::API;
+use weft_contracts::images;
 use weft_kernel::{Ctx, KernelError};
 use weft_protocol::CommandError;
 use weft_protocol::message::{Part, UserMessage};
@@ -81,6 +82,7 @@ async fn send(sessions: Arc<Sessions>, SendMessage { session, content, delivery 
             }
         }
     }
+    let content = images::fitted(&agent, content).await?;
     agent.send(UserMessage { content, source: None }, delivery);
     Ok(())
 }
@@ -117,6 +119,10 @@ async fn list_active(sessions: Arc<Sessions>, _: ListActive) -> Reply<Vec<Active
 
 async fn edit_queued(sessions: Arc<Sessions>, EditQueued { session, id, content, delivery }: EditQueued) -> Reply<()> {
     content.as_deref().map_or(Ok(()), check_message)?;
+    let content = match content.zip(sessions.get(&session)) {
+        Some((content, agent)) => Some(images::fitted(&agent, content).await?),
+        None => None,
+    };
     let edited =
         sessions.find(&session).is_some_and(|session| session.with_driver(|driver| driver.inbox.edit(id, content, delivery)));
     edited.then_some(()).ok_or_else(|| CommandError::new("That message has been sent already."))

@@ -8,6 +8,7 @@ use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
 use rustls::{ClientConfig, DigitallySignedStruct, Error, SignatureScheme};
 use rustls_platform_verifier::Verifier;
 
+#[expect(deprecated, reason = "ring lacks post-quantum key exchange, but the other provider needs CMake and a long build")]
 pub fn config() -> Result<ClientConfig, Error> {
     // Also the process's default, for libraries that build a client of their own.
     let provider = CryptoProvider::get_default().cloned().unwrap_or_else(|| {

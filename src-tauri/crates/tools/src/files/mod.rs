@@ -76,6 +76,7 @@ pub fn file_tools() -> Plugin {
             Bounds { first: 1, lines: config.read_limit, line_bytes: config.read_max_line_length, bytes: config.read_max_bytes };
         register(&ctx, write::Write(Editor(files.clone())))?;
         register(&ctx, edit::Edit(Editor(files.clone())))?;
+        register(&ctx, crate::images::ReadImage(files.clone()))?;
         register(&ctx, read::Read { files, bounds })?;
         Ok(())
     })
