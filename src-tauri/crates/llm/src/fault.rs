@@ -60,7 +60,6 @@ const BAD_KEY: [&str; 4] = ["invalid_api_key", "authentication_error", "api key 
 #[derive(Debug)]
 pub struct Fault {
     pub failure: Failure,
-    pub status: Option<u16>,
     /// The most retries that this kind of fault deserves.
     pub retries: u32,
     /// The wait that the server asked for.
@@ -124,7 +123,7 @@ impl Fault {
             failure.window = named_window(&lower);
         }
         let retries = if matches!(kind, FailureKind::RateLimit | FailureKind::Server) { u32::MAX } else { 0 };
-        Self { failure, status, retries, wait: None }
+        Self { failure, retries, wait: None }
     }
 
     pub fn of_transport(error: &reqwest::Error) -> Self {
@@ -139,7 +138,7 @@ impl Fault {
 
 impl From<Failure> for Fault {
     fn from(failure: Failure) -> Self {
-        Self { failure, status: None, retries: 0, wait: None }
+        Self { failure, retries: 0, wait: None }
     }
 }
 

@@ -31,8 +31,8 @@ pub mod subagent;
 pub mod terminal;
 pub mod todo;
 pub mod trajectory;
-pub mod workflow;
 pub mod web;
+pub mod workflow;
 
 pub use command::{Command, CommandError};
 use typescript::Declarations;

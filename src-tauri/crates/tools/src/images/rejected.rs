@@ -10,7 +10,7 @@ use weft_protocol::session::Notice;
 
 const NOTE: &str = "[An image was here. The provider refused it, so you cannot see it.]";
 
-const ABOUT_IMAGES: [&str; 6] = ["image", "vision", "multimodal", "media", "attachment", "pixel"];
+const ABOUT_IMAGES: [&str; 6] = ["image", " vision", "multimodal", "media type", "attachment", "pixel"];
 
 /// How a failure's cure reads when it has found the cause in another setting.
 const ABOUT_SETTINGS: [&str; 2] = ["compat.", "tool calling"];

@@ -10,7 +10,7 @@ pub fn is_private_address(address: IpAddr) -> bool {
     match address {
         IpAddr::V4(address) => {
             // 198.18/15 is left out: VPN clients hand out those addresses for public names.
-            let is_reserved = matches!(address.octets(), [0, ..] | [100, 64..=127, ..] | [192, 0, 0, _] | [224.., ..]);
+            let is_reserved = matches!(address.octets(), [0, ..] | [100, 64..=127, ..] | [192, 0, 0, _] | [224..=255, ..]);
             is_reserved || address.is_loopback() || address.is_private() || address.is_link_local()
         }
         IpAddr::V6(address) => match embedded(address) {

@@ -36,8 +36,10 @@ pub fn plugin() -> Plugin {
             bus: ctx.get(BUS)?,
         });
         let api = ctx.get(API)?;
-        api.handle(&ctx, &service, async |service, _: GetSearchKey| Ok(service.key_source(&service.chosen()?).0))?;
-        api.handle(&ctx, &service, async |service, SearchWeb { query }| service.search(&query, Duration::from_secs(60)).await)?;
+        api.handle(&ctx, &service, |service, _: GetSearchKey| async move { Ok(service.key_source(&service.chosen()?).0) })?;
+        api.handle(&ctx, &service, |service, SearchWeb { query }| async move {
+            service.search(&query, Duration::from_secs(60)).await
+        })?;
         api.handle(&ctx, &service, set_key)?;
         Ok(ctx.provide(SEARCHER, service as Arc<dyn Searcher>)?)
     };
