@@ -13,6 +13,7 @@ mod sandbox;
 mod script;
 mod store;
 mod llm;
+mod provider_setup;
 mod runtime;
 mod sandbox;
 mod script;

@@ -40,6 +40,7 @@ const HARNESS_STANDARD: &str = "
 - { id: b, name: '@deepseek-ai/dsh-tool-fs', config: { readLimit: 2000, readMaxLineLength: 2000, readMaxBytes: 51200 } }
 - { id: c, name: '@deepseek-ai/dsh-tool-fs-search', config: { sampleOverCapGlobResults: false, globMaxResults: 100, grepMaxMatches: 250 } }
 - { id: d, name: '@deepseek-ai/dsh-tool-jobs', config: { waitTimeoutMs: 30000, maxWaitTimeoutMs: 600000, completionDelivery: quiet } }
+- { id: web, name: '@deepseek-ai/dsh-tool-web', config: { fetch: false, searchTimeoutMs: 60000 } }
 ";
 
 #[tokio::test]

@@ -9,3 +9,4 @@ mod presets;
 mod processes;
 mod providers;
 mod trajectory;
+mod web;
