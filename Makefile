@@ -34,6 +34,7 @@ package: build
 bench: test-packages build
 	cargo build --release --workspace --bins
 	for bench in $(basename $(notdir $(wildcard tests/src/bin/bench-*))); do target/release/$$bench || exit; done
+	cargo bin weft && cargo it -- --ignored store::
 
 system-packages:
 	@packaging/prerequisites build

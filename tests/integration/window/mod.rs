@@ -3,6 +3,7 @@ mod approvals;
 mod chat;
 mod composer;
 mod desktop;
+mod history;
 mod main_job;
 mod mcp;
 mod presets;

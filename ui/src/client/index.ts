@@ -1,5 +1,5 @@
 export { openFolder, openInEditor, openUrl, pickFile, pickFolder, pickSavePath } from './desktop'
-export { openNewSession, setDraft } from './drafts'
+export { openNewSession, setDraft, useDrafts } from './drafts'
 export { type Args, call, onPush, type Reply, usePush } from './host'
 export {
   closePanel,
@@ -15,6 +15,7 @@ export { usePreferences } from './preferences'
 export { type EventOf, type EventType, useAction, useCommand, useLatestEvent } from './queries'
 export {
   imageUrls,
+  promptsBefore,
   textOf,
   useActiveSessions,
   useIsRunning,

@@ -1,5 +1,6 @@
 import type { UseQueryResult } from '@tanstack/react-query'
-import type { ActiveSession, CommandError, Part, PendingAsk, SessionId, SessionSummary, SettingsState } from '@/protocol'
+import type { ActiveSession, CommandError, Part, PendingAsk, Seq, SessionId, SessionSummary, SettingsState } from '@/protocol'
+import { call } from './host'
 import { useCommand } from './queries'
 
 export function useActiveSessions(): ActiveSession[] {
@@ -35,4 +36,11 @@ export function useRecentSessions(): UseQueryResult<SessionSummary[], CommandErr
 
 export function useSession(session: SessionId | null | undefined): UseQueryResult<SessionSummary, CommandError> {
   return useCommand('session.get', { session: session ?? '' }, { topic: 'sessions', enabled: Boolean(session) })
+}
+
+/** What the user wrote in the turn that has this seq, up to it. */
+export async function promptsBefore(session: SessionId, before: Seq): Promise<Part[]> {
+  const [start] = await call('session.events', { session, query: { types: ['turn/start'], before, tail: true, limit: 1 } })
+  const messages = await call('session.events', { session, query: { types: ['user/message'], after: start?.seq, before } })
+  return messages.flatMap(event => (event.type === 'user/message' && !event.data.source ? event.data.content : []))
 }

@@ -66,7 +66,11 @@ impl Database {
 
     /// The file of a lock that belongs with this database.
     pub(crate) fn lock_path(&self, name: &str) -> PathBuf {
-        self.path.with_file_name("locks").join(&blake3::hash(name.as_bytes()).to_hex()[..32])
+        self.locks().join(&blake3::hash(name.as_bytes()).to_hex()[..32])
+    }
+
+    pub(crate) fn locks(&self) -> PathBuf {
+        self.path.with_file_name("locks")
     }
 
     /// Sees one moment of the database throughout.

@@ -89,6 +89,15 @@ export const sources = catalog(
     skill: 'Skill',
     job: 'Background job',
     summary: 'Summary',
+    rewind: 'Rewind',
   },
-  { environment: '环境', instructions: '项目指令', skills: '技能列表', skill: '技能', job: '后台任务', summary: '摘要' },
+  {
+    environment: '环境',
+    instructions: '项目指令',
+    skills: '技能列表',
+    skill: '技能',
+    job: '后台任务',
+    summary: '摘要',
+    rewind: '回退',
+  },
 )

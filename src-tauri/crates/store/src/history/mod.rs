@@ -13,6 +13,7 @@ use weft_contracts::agent::{AGENTS, AgentRef, Agents};
 use weft_contracts::api::{API, Api};
 use weft_contracts::home::HOME;
 use weft_contracts::store::{LogWriter, Store, StoreError};
+use weft_contracts::watch::WATCH;
 use weft_kernel::{Ctx, NoConfig, Parallel, Plugin, SetupError};
 use weft_protocol::CommandError;
 use weft_protocol::event::{Event, Payload};
@@ -33,7 +34,7 @@ const MAX_TITLE_CHARACTERS: usize = 200;
 
 pub(crate) fn plugin() -> Plugin {
     let plugin = Plugin::new("history", "Searches, renames, forks, exports and deletes past sessions.", apply);
-    plugin.inject(AGENTS).inject(API).inject(EVENT_LOG).inject(HOME)
+    plugin.inject(AGENTS).inject(API).inject(EVENT_LOG).inject(HOME).inject(WATCH)
 }
 
 struct History {
@@ -54,6 +55,9 @@ async fn apply(ctx: Ctx, _: NoConfig) -> Result<(), SetupError> {
     api.handle(&ctx, &log, |log, ForkSession { session, turn }| off_thread(move || fork::after_turn(&log, &session, turn)))?;
     api.handle(&ctx, &log, |log, CheckStore {}| off_thread(move || Ok(rescue::check(&log))))?;
     api.handle(&ctx, &log, |log, RescueStore {}| off_thread(move || rescue::rescue(&log)))?;
+    // Another process takes a lock as it opens a session and drops it as it closes it, which is when the list may have changed.
+    let bus = log.bus.clone();
+    ctx.get(WATCH)?.watch(&ctx, &log.database.locks(), Box::new(move || bus.stale("sessions", None)))?;
     api.handle(&ctx, &log, mark)?;
     api.handle(&ctx, &history, rename)?;
     api.handle(&ctx, &history, resend)?;

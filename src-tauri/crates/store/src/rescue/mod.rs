@@ -89,7 +89,7 @@ fn is_damaged(database: &Database, checked: Result<(), StoreError>) -> Result<bo
 
 fn set_aside(database: &Database) -> Reply<PathBuf> {
     let path = database.path();
-    for lock in fs::read_dir(path.with_file_name("locks")).into_iter().flatten() {
+    for lock in fs::read_dir(database.locks()).into_iter().flatten() {
         if Lock::take(lock?.path())?.is_none() {
             return Err(CommandError::new("A session is open. Quit Weft's window and its other runs, then try again."));
         }
