@@ -54,6 +54,19 @@ async fn credentials_and_wefts_home_are_hidden_but_skills_are_not() {
 }
 
 #[tokio::test]
+async fn credentials_that_the_user_saves_in_mid_session_are_hidden_too() {
+    for backend in BACKENDS {
+        let scratch = scratch_with(backend);
+        let _provider = scratch.script([bash("true"), weft_tests::say("Done."), bash("cat ~/.aws/credentials")]).await;
+        let chat = scratch.chat("standard").await;
+        chat.turn("One.").await;
+        scratch.write(scratch.user.join(".aws/credentials"), "dummy");
+        chat.turn("Two.").await;
+        assert_says(&results(&chat).await[1], "exit code 1");
+    }
+}
+
+#[tokio::test]
 async fn file_tools_and_commands_see_one_temp_folder() {
     let (scratch, name) = (Scratch::new(), format!("/tmp/note-{}", fastrand::u64(..)));
     let replies = [

@@ -1,5 +1,5 @@
 import type { UseQueryResult } from '@tanstack/react-query'
-import { Activity, Square } from 'lucide-react'
+import { Activity, CircleStop } from 'lucide-react'
 import type { ReactNode } from 'react'
 import { openPanel, useAction, useCommand } from '@/client'
 import { Badge, Button, CodeBlock, EmptyState, IconButton, Loaded } from '@/design'
@@ -38,7 +38,7 @@ function JobRow({ session, job, chosen }: { session: SessionId; job: JobSummary;
       {state.kind === 'running' && (
         <IconButton
           size="small"
-          icon={Square}
+          icon={CircleStop}
           label={t.stopJob(job.id)}
           busy={kill.isPending}
           onClick={() => kill.mutate({ session, id: job.id })}

@@ -11,7 +11,7 @@ export function SandboxNote(): ReactNode {
   return (
     <Notice tone={isNone ? 'warning' : 'neutral'} title={isNone ? t.noSandbox : t.weakerSandbox}>
       <p>{isNone ? t.noSandboxDescription : t.weakerSandboxDescription}</p>
-      <p className="small">{status.problem}</p>
+      <p className="small">{t.cause(status.problem)}</p>
     </Notice>
   )
 }

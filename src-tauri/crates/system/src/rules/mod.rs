@@ -232,6 +232,11 @@ fn granted(policy: &Policy) -> impl Iterator<Item = &PathBuf> {
     policy.grants.iter().filter_map(|need| if let Need::Folder { path } = need { Some(path) } else { None })
 }
 
+/// A zone that has since become a link must not open what the link leads to.
+pub(crate) fn is_real(path: &Path) -> bool {
+    real_path(path) == path
+}
+
 fn nearest_folder(path: &Path) -> PathBuf {
     path.ancestors().find(|folder| folder.is_dir()).unwrap_or(path).to_owned()
 }

@@ -14,7 +14,7 @@ use super::link::{Link, helper_program};
 use super::seatbelt;
 use crate::helper::SERVE_FLAG;
 use crate::helper::wire::Confinement;
-use crate::rules::{Access, Rules};
+use crate::rules::{Access, Rules, is_real};
 
 #[derive(Debug, Clone)]
 pub(super) enum Backend {
@@ -29,7 +29,7 @@ impl Backend {
     /// The best one that works, or only `wanted`. It starts a process, and blocks.
     pub(super) fn probe(wanted: Option<SandboxKind>) -> (Self, SandboxStatus) {
         let may_be = |kind| wanted.is_none_or(|wanted| wanted == kind);
-        let mut problem = "the `sandbox` row's `backend` rules out the others".to_owned();
+        let mut problem = "the sandbox row in cordis.patch.yml sets its backend".to_owned();
         if cfg!(target_os = "linux") && may_be(SandboxKind::Bubblewrap) {
             match Bubblewrap::probe() {
                 Ok(found) => return (Self::Bubblewrap(found), SandboxStatus { kind: SandboxKind::Bubblewrap, problem: None }),
@@ -58,7 +58,7 @@ impl Backend {
 
     pub(super) async fn start(&self, rules: &Rules, pins: &[Pin], tools: &[PathBuf]) -> io::Result<Link> {
         let helper = helper_program()?;
-        let writable = || zones(rules, Access::Write).cloned().collect::<Vec<_>>();
+        let writable = || zones(rules, Access::Write).filter(|path| is_real(path)).cloned().collect::<Vec<_>>();
         let (mut command, confinement) = match self {
             Self::Bubblewrap(bubblewrap) => {
                 let mut own = writable();

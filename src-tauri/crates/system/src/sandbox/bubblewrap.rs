@@ -10,7 +10,7 @@ use std::{fs, io};
 use weft_protocol::permission::Need;
 
 use super::guard::Pin;
-use crate::rules::{Access, Rules};
+use crate::rules::{Access, Rules, is_real};
 
 /// With no user namespace, root still owns other users' files in the workspace.
 const AS_ROOT: &[&str] =
@@ -108,6 +108,7 @@ fn mounts(rules: &Rules, pins: &[Pin], helper: &Path, tools: &[PathBuf]) -> BTre
     for zone in rules.zones.iter().filter(|zone| zone.path.exists()) {
         let above = zone.path.parent().map_or(Access::Read, |parent| rules.access(parent));
         let mount = match zone.access {
+            Access::Write if !is_real(&zone.path) => continue,
             Access::Write => Mount::Writable,
             Access::Hidden => Mount::Hidden,
             Access::Read | Access::Protected if above == Access::Read => continue,

@@ -14,7 +14,7 @@ use super::guard::{Guard, Made, Pin, Rescue};
 use super::link::{Channel, Link};
 use crate::helper::wire::{Request, Spawn};
 use crate::process::Exit;
-use crate::rules::{Access, DOWNLOAD_CACHES, Rules, in_home, make_private_folder};
+use crate::rules::{Access, DOWNLOAD_CACHES, Rules, in_home, is_real, make_private_folder};
 
 pub(super) struct Sandbox {
     pub link: Arc<Link>,
@@ -196,7 +196,7 @@ impl Drop for Tree {
 fn make_folders(rules: &Rules, tools: &[PathBuf]) -> io::Result<()> {
     make_private_folder(&rules.temp)?;
     make_private_folder(&rules.spill)?;
-    for folder in rules.granted_folders().filter(|folder| !folder.exists()) {
+    for folder in rules.granted_folders().filter(|folder| !folder.exists() && is_real(folder)) {
         std::fs::create_dir_all(folder)?;
     }
     let installed = DOWNLOAD_CACHES.iter().filter(|(program, _)| tools.iter().any(|folder| folder.join(program).is_file()));

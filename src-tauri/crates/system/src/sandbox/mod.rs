@@ -28,9 +28,10 @@ use weft_protocol::session::SessionId;
 
 use crate::helper::wire::Spawn;
 use crate::process::{Exit, Launch, Pipes, Streams};
-use crate::rules::Rules;
+use crate::rules::{Access, Rules};
 
 const SURVEY_INTERVAL: Duration = Duration::from_millis(200);
+const SLOWEST_SURVEY: Duration = Duration::from_secs(2);
 /// A session's sandboxes end when they have had no process for this long.
 const IDLE_LIMIT: Duration = Duration::from_secs(120);
 
@@ -42,10 +43,30 @@ pub(crate) struct Runner {
     sessions: Arc<Sessions>,
 }
 
-/// A top-level session's sandboxes, by their policy. The one under `None` confines nothing.
+/// What a sandbox was built from. A mount hides only the file that was there then, so new credentials call for a new sandbox.
+#[derive(PartialEq, Eq, Hash)]
+struct Shape {
+    policy: Policy,
+    hidden: Vec<Option<guard::Identity>>,
+}
+
+impl Shape {
+    fn of(rules: &Rules) -> Self {
+        let mut grants: Vec<Need> = rules.policy.grants.iter().filter(|need| need.shapes_sandbox()).cloned().collect();
+        grants.sort();
+        grants.dedup();
+        let hidden = rules.zones.iter().filter(|zone| zone.access == Access::Hidden);
+        Self {
+            policy: Policy { grants, ..rules.policy.clone() },
+            hidden: hidden.map(|zone| guard::Identity::of(&zone.path)).collect(),
+        }
+    }
+}
+
+/// A top-level session's sandboxes. The one under `None` confines nothing.
 #[derive(Default)]
 struct Session {
-    sandboxes: Mutex<HashMap<Option<Policy>, Arc<Sandbox>>>,
+    sandboxes: Mutex<HashMap<Option<Shape>, Arc<Sandbox>>>,
     starting: tokio::sync::Mutex<()>,
     ports: tokio::sync::Mutex<Ports>,
     made: guard::Made,
@@ -98,14 +119,9 @@ impl Runner {
 
     async fn sandbox(&self, session: &Session, launch: &Launch) -> io::Result<Arc<Sandbox>> {
         let rules = launch.rules.as_ref().filter(|rules| rules.is_confined());
-        let policy = rules.map(|rules| {
-            let mut grants: Vec<Need> = rules.policy.grants.iter().filter(|need| need.shapes_sandbox()).cloned().collect();
-            grants.sort();
-            grants.dedup();
-            Policy { grants, ..rules.policy.clone() }
-        });
+        let shape = rules.map(|rules| Shape::of(rules));
         let _only_one = session.starting.lock().await;
-        if let Some(sandbox) = session.sandboxes.lock().get(&policy).filter(|sandbox| !sandbox.link.is_closed()) {
+        if let Some(sandbox) = session.sandboxes.lock().get(&shape).filter(|sandbox| !sandbox.link.is_closed()) {
             return Ok(sandbox.clone());
         }
         if rules.is_some_and(|rules| !self.can_enforce(rules)) {
@@ -114,7 +130,7 @@ impl Runner {
         let path = launch.env.iter().rfind(|(name, _)| name == "PATH").map_or("", |(_, path)| path);
         let tools: Vec<PathBuf> = std::env::split_paths(path).filter(|folder| folder.is_absolute()).collect();
         let sandbox = Arc::new(Sandbox::start(rules.map(|rules| (&self.probed().0, rules)), &tools, &session.made).await?);
-        session.sandboxes.lock().insert(policy, sandbox.clone());
+        session.sandboxes.lock().insert(shape, sandbox.clone());
         Ok(sandbox)
     }
 }
@@ -132,6 +148,7 @@ impl Session {
     }
 
     async fn ready(&self, sandbox: &Arc<Sandbox>, command: &str, cwd: &Path) -> Watch {
+        self.used.notify_one();
         self.update_ports().await;
         self.all().iter().filter(|other| !Arc::ptr_eq(other, sandbox)).for_each(|other| other.check_background());
         sandbox.watch(command, cwd).await
@@ -140,13 +157,21 @@ impl Session {
 
 /// Follows a session's servers while it has processes, and ends its sandboxes when it has long had none.
 async fn tend(sessions: Weak<Sessions>, root: SessionId) {
+    let mut interval = SURVEY_INTERVAL;
     while let Some(session) = sessions.upgrade().and_then(|sessions| sessions.lock().get(&root).cloned()) {
-        if session.all().iter().any(|sandbox| sandbox.is_busy()) {
-            tokio::time::sleep(SURVEY_INTERVAL).await;
+        let sandboxes = session.all();
+        if sandboxes.iter().any(|sandbox| sandbox.is_busy()) && sandboxes.iter().any(|sandbox| sandbox.is_confined()) {
+            // Servers mostly start soon after a command does.
+            let is_used = tokio::time::timeout(interval, session.used.notified()).await.is_ok();
+            if is_used {
+                interval = SURVEY_INTERVAL;
+                continue;
+            }
+            interval = interval.mul_f32(1.1).min(SLOWEST_SURVEY);
             session.update_ports().await;
-        } else if tokio::time::timeout(IDLE_LIMIT, session.used.notified()).await.is_err()
-            && let Some(sessions) = sessions.upgrade()
-        {
+        } else if tokio::time::timeout(IDLE_LIMIT, session.used.notified()).await.is_ok() {
+            interval = SURVEY_INTERVAL;
+        } else if let Some(sessions) = sessions.upgrade() {
             let mut sessions = sessions.lock();
             // The table and this task; any other holder is a command that is starting.
             if Arc::strong_count(&session) == 2 {

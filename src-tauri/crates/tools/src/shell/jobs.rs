@@ -76,7 +76,7 @@ fn announce(JobEnded { agent, job }: &JobEnded, wanted: CompletionDelivery) {
     let may_wake = || agent.parent().is_none() && agent.slots().get::<Wakeups>().0.fetch_add(1, Ordering::Relaxed) < MOST_WAKEUPS;
     let wakes = wanted == CompletionDelivery::Wakeup && job.state != JobState::Killed && (agent.is_running() || may_wake());
     let text = match job.state {
-        JobState::Killed => format!("The user stopped job {}: {}", job.id, brief(&job.command)),
+        JobState::Killed => Job::from(job).line(),
         _ => format!("{}\njob_output has what it printed.", Job::from(job).line()),
     };
     agent.send(UserMessage::injected("job", text), if wakes { Delivery::Steer } else { Delivery::Quiet });

@@ -16,7 +16,7 @@ const MOST_BYTES: u64 = 4 << 20;
 pub(in crate::sandbox) struct Identity(u64, u64, Option<SystemTime>);
 
 impl Identity {
-    pub(super) fn of(path: &Path) -> Option<Self> {
+    pub(in crate::sandbox) fn of(path: &Path) -> Option<Self> {
         path.symlink_metadata().ok().map(|found| Self(found.dev(), found.ino(), found.created().ok()))
     }
 }

@@ -12,7 +12,8 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use content::{Content, Identity};
+use content::Content;
+pub(super) use content::Identity;
 use parking_lot::Mutex;
 pub(super) use rescue::Rescue;
 
