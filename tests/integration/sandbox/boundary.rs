@@ -25,6 +25,14 @@ async fn commands_write_only_in_the_workspace_the_temp_folder_and_download_cache
 }
 
 #[tokio::test]
+async fn npx_has_a_folder_to_install_in_that_is_not_the_users() {
+    let scratch = Scratch::new();
+    as_user(&scratch, "mkdir ~/.npm");
+    check(&scratch, &[], &[("mkdir ~/.npm/_npx/tool && echo made", "made")]).await;
+    assert_eq!(as_user(&scratch, "ls ~/.npm/_npx"), "");
+}
+
+#[tokio::test]
 async fn a_read_only_session_writes_nothing() {
     for backend in BACKENDS {
         let scratch = scratch_with(backend);

@@ -4,6 +4,7 @@ mod files;
 mod helper;
 mod process;
 mod rules;
+#[cfg(unix)]
 mod sandbox;
 mod search;
 mod shell;

@@ -19,6 +19,7 @@ use crate::rules::{Access, Rules, is_real};
 #[derive(Debug, Clone)]
 pub(super) enum Backend {
     Bubblewrap(Bubblewrap),
+    #[cfg_attr(not(target_os = "linux"), expect(dead_code))]
     Landlock,
     Seatbelt,
     /// Commands run as they are.

@@ -10,7 +10,7 @@ use std::{fs, io};
 use weft_protocol::permission::Need;
 
 use super::guard::Pin;
-use crate::rules::{Access, Rules, is_real};
+use crate::rules::{Access, Rules, in_home, is_real};
 
 /// With no user namespace, root still owns other users' files in the workspace.
 const AS_ROOT: &[&str] =
@@ -32,6 +32,8 @@ enum Mount {
     Writable,
     ReadOnly,
     Hidden,
+    /// Empty, writable, and gone with the sandbox.
+    Private,
 }
 
 impl Bubblewrap {
@@ -71,6 +73,7 @@ impl Bubblewrap {
             match mount {
                 Mount::Writable => command.arg("--bind-try").args([path, path]),
                 Mount::ReadOnly => command.arg("--ro-bind-try").args([path, path]),
+                Mount::Private => command.arg("--tmpfs").arg(path),
                 Mount::Hidden if path.is_dir() => {
                     sealed.push(path);
                     command.arg("--tmpfs").arg(path)
@@ -121,6 +124,14 @@ fn mounts(rules: &Rules, pins: &[Pin], helper: &Path, tools: &[PathBuf]) -> BTre
             }
         }
         mounts.insert(zone.path.clone(), mount);
+    }
+    // npx must install what it runs, and the user's own npx would later run what it found there.
+    let installs = in_home(&rules.user_home, ".npm/_npx");
+    if installs.parent().is_some_and(Path::is_dir)
+        && rules.access(&rules.temp) == Access::Write
+        && fs::create_dir_all(&installs).is_ok()
+    {
+        mounts.insert(installs, Mount::Private);
     }
     mounts.extend(pins.iter().map(|pin| (pin.path.clone(), if pin.read_only { Mount::ReadOnly } else { Mount::Writable })));
     let is_visible = |path: &PathBuf| !covered(&path) || is_shared(&path);

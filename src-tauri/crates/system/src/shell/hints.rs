@@ -21,7 +21,7 @@ const NO_NETWORK: &[&str] = &[
     "unknownhostexception",
 ];
 const NO_PORT: &[&str] = &["connection refused", "ECONNREFUSED", "couldn't connect to", "could not connect to"];
-const NO_WRITE: &[&str] = &["read-only file system", "EROFS"];
+const NO_WRITE: &[&str] = &["read-only file system", "EROFS", "npm error code EACCES"];
 /// These have many other causes, so they count only when the command failed.
 const REFUSED: &[&str] = &["permission denied", "operation not permitted", "EACCES", "resource busy"];
 const NO_CREDENTIALS: &[&str] = &[
