@@ -46,6 +46,13 @@ async fn the_lasting_shell_keeps_its_state_and_recovers_from_anything() {
 }
 
 #[tokio::test]
+async fn a_reopened_session_is_told_that_its_shell_is_new() {
+    let scratch = Scratch::new();
+    check(&scratch, MINIMAL, &[("N=1", "!new shell")]).await;
+    assert_says(&scratch.results(&["--continue"], [bash("echo $N")]).await[1], "reopened, so this ran in a new shell");
+}
+
+#[tokio::test]
 async fn a_timeout_interrupts_the_command_and_spares_the_shell_if_it_can() {
     let scratch = with_preset(Scratch::new(), "- { id: bash, name: tool-bash-persistent, config: { timeoutMs: 1500 } }\n");
     let cases = [

@@ -1,6 +1,7 @@
 //! Files, processes, terminals and the sandbox.
 
 mod files;
+#[cfg(unix)]
 mod helper;
 mod process;
 mod rules;
@@ -26,5 +27,6 @@ pub fn plugins() -> Vec<Plugin> {
 
 /// Becomes the helper that starts commands, and never returns, if this process was started as one.
 pub fn run_helper_if_asked() {
+    #[cfg(unix)]
     helper::run_if_asked();
 }

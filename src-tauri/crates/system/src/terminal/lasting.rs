@@ -12,6 +12,7 @@ use bstr::ByteSlice;
 use weft_contracts::secrets::Secrets;
 use weft_contracts::shell::{Finished, ShellError};
 use weft_contracts::tool::Call;
+use weft_protocol::message::Message;
 
 use super::pty::Pty;
 use crate::process::{Launch, Launcher, Process, Streams};
@@ -37,6 +38,7 @@ struct State {
     cwd: Option<PathBuf>,
     /// Why the next shell is not the last one, until the model has been told.
     change: Option<&'static str>,
+    has_run: bool,
 }
 
 impl Slot {
@@ -49,6 +51,10 @@ impl Slot {
     ) -> Result<Finished, ShellError> {
         let (mut state, rules) = (self.0.lock().await, launcher.book.rules(&call.policy));
         let mut notes = Vec::new();
+        let is_result = |message: &Message| matches!(message, Message::Tool(result) if result.name == call.tool);
+        if !std::mem::replace(&mut state.has_run, true) && call.agent.surface().messages().iter().any(is_result) {
+            state.change = Some("The session was reopened");
+        }
         // What was granted once must not outlast its call, so that call gets a shell of its own.
         let is_one_off = call.policy != call.agent.policy() && launcher.runner.can_enforce(&rules);
         let mut kept = if is_one_off { None } else { state.shell.take() };
@@ -97,7 +103,7 @@ impl Slot {
             }
         };
         if !is_one_off {
-            *state = State { shell, cwd, change: None };
+            *state = State { shell, cwd, change: None, has_run: true };
         }
         notes.extend(boundary_met(&rules, &finished.output, finished.code != Some(0)));
         Ok(Finished { notes, ..finished })
