@@ -74,6 +74,10 @@
 - id: tool-workflow
   name: tool-workflow
 
+- id: schedule
+  name: schedule
+  disabled: true
+
 - id: tool-sessions
   name: tool-sessions
   disabled: true

@@ -1,4 +1,5 @@
 mod acp;
+mod agent;
 mod architecture;
 mod doctor;
 mod files;

@@ -103,6 +103,10 @@
   name: subagents
   later: true
 
+- id: scheduler
+  name: scheduler
+  later: true
+
 - id: context-meter
   name: context-meter
 

@@ -36,6 +36,18 @@ const HARNESS_MINIMAL: &str = "
 ";
 
 const HARNESS_STANDARD: &str = "
+- { id: instructions, name: '@deepseek-ai/dsh-agent-instructions', config: { maxBytes: 65536 } }
+- { id: skills, name: '@deepseek-ai/dsh-skill-filesystem', config: { customSkillDirs: [], includeDefaultRoots: true, watch: true } }
+- { id: skill, name: '@deepseek-ai/dsh-tool-skill', config: { catalogDescriptionMaxLength: 500 } }
+- { id: goal, name: '@deepseek-ai/dsh-tool-goal', config: { blockedAfterConsecutiveRounds: 3 } }
+- { id: plan, name: '@deepseek-ai/dsh-plan-mode', config: { section: Plan first. } }
+- { id: compaction, name: '@deepseek-ai/dsh-compaction-basic', config: { thresholdRatio: 0.8, retainRatio: 0.16, maxTokens: 8192, compactionRetries: 1, maxOverflowRetries: 1, modelPolicies: [{ model: m, retainTokens: 9000 }] } }
+- { id: compact, name: '@deepseek-ai/dsh-command-compact' }
+- { id: pruner, name: '@deepseek-ai/dsh-compaction-tool-result-pruner', config: { thresholdChars: 8192, headChars: 4096, tailChars: 1024 } }
+- { id: subagent, name: '@deepseek-ai/dsh-tool-subagent', config: { provider: spawn, toolName: subagent, backgroundMode: continuable, maxDepth: 2 } }
+- { id: fork, name: '@deepseek-ai/dsh-tool-subagent', config: { provider: fork, toolName: fork, backgroundMode: one-shot, maxDepth: provider-managed } }
+- { id: ralph, name: '@deepseek-ai/dsh-tool-ralph', config: { subagentProvider: spawn, maxRounds: 64 } }
+- { id: todo, name: '@deepseek-ai/dsh-tool-todo', config: { allowParallelInProgress: true } }
 - { id: a, name: '@deepseek-ai/dsh-tool-bash', config: { enableRunInBackground: true } }
 - { id: b, name: '@deepseek-ai/dsh-tool-fs', config: { readLimit: 2000, readMaxLineLength: 2000, readMaxBytes: 51200 } }
 - { id: c, name: '@deepseek-ai/dsh-tool-fs-search', config: { sampleOverCapGlobResults: false, globMaxResults: 100, grepMaxMatches: 250 } }

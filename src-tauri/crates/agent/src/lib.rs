@@ -9,6 +9,7 @@ mod project;
 mod questions;
 mod repeats;
 mod runtime;
+mod schedules;
 mod skills;
 mod subagents;
 mod titles;
@@ -28,5 +29,13 @@ pub fn plugins() -> Vec<Plugin> {
         todo::plugin(),
         trajectory::plugin(),
     ];
-    [runtime::plugins(), compaction::plugins().into(), skills::plugins().into(), subagents::plugins(), single].concat()
+    [
+        runtime::plugins(),
+        compaction::plugins().into(),
+        skills::plugins().into(),
+        schedules::plugins(),
+        subagents::plugins(),
+        single,
+    ]
+    .concat()
 }
