@@ -1,4 +1,5 @@
 //! The real window.
+mod agent;
 mod approvals;
 mod chat;
 mod composer;

@@ -1,7 +1,7 @@
 import type { LucideIcon } from 'lucide-react'
 import type { ComponentType } from 'react'
 import type { EventOf, EventType, Reveal } from '@/client'
-import type { Answer, Ask, Card, Millis, PendingAsk, Seq, SessionSummary, ToolResult } from '@/protocol'
+import type { Answer, Ask, Card, Choices, Millis, PendingAsk, Seq, SessionSummary, ToolResult } from '@/protocol'
 
 export interface SessionProps {
   session: SessionSummary
@@ -59,6 +59,11 @@ export interface MessageProps extends SessionProps {
   event: EventOf<'user/message'>
 }
 
+export interface ComposerToolProps {
+  choices: Choices
+  onChoose: (changed: Choices) => void
+}
+
 /** `component` may be `lazy(() => import(...))`, and should be if it is heavy. A lower `order` comes first; the default is 50. */
 interface Part<Props> {
   order?: number
@@ -109,6 +114,8 @@ export interface Slots {
   callActions?: Part<ToolFaceProps>[]
   /** Above the composer: each renders a `.card`, or nothing. */
   composerStrips?: Part<SessionProps>[]
+  /** Small ghost buttons inside the composer, after its pickers; also before a session exists. */
+  composerTools?: Part<ComposerToolProps>[]
   /** Small ghost buttons in the line under the composer. */
   composerFooter?: Part<SessionProps>[]
   /** By tool name, or by a prefix such as `mcp__*`. Each renders a `ToolCard`. */

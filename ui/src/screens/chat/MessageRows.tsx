@@ -39,7 +39,7 @@ export function UserMessage(props: MessageProps): ReactNode {
 }
 
 export function Injected({ event }: { event: EventOf<'user/message'> }): ReactNode {
-  const source = event.data.source ?? ''
+  const source = (event.data.source ?? '').replace(/^instructions\/.*/s, 'instructions')
   const text = textOf(event.data.content)
   const title = Object.hasOwn(sources, source)
     ? sources[source as keyof typeof sources]
@@ -89,7 +89,11 @@ export function NoticeFace({ event }: EventFaceProps<'session/notice'>): ReactNo
 export function ReplacementFace({ event }: EventFaceProps<'surface/replace'>): ReactNode {
   const { reason, spans } = event.data
   const title = reason === 'summary' ? t.summarised : reason === 'prune' ? t.pruned(spans.length) : t.replaced
-  const text = spans.map(span => (span.with.role === 'user' ? textOf(span.with.content) : '')).join('\n\n')
+  // A summary is the last span; those before it only move messages that stay.
+  const text = spans
+    .slice(reason === 'summary' ? -1 : 0)
+    .map(span => (span.with.role === 'user' ? textOf(span.with.content) : ''))
+    .join('\n\n')
   return (
     <Disclosure id={String(event.seq)} icon={FoldVertical} title={<span className="muted">{title}</span>}>
       {text.trim() && <Markdown text={text} />}

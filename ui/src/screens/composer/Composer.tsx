@@ -5,6 +5,7 @@ import { useDrafts } from '@/client/drafts'
 import { IconButton, isComposing, reportError, shortcutLabel } from '@/design'
 import { words } from '@/i18n'
 import type { Choices, Delivery, Part, Target } from '@/protocol'
+import { Parts, slot } from '@/slots'
 import { AttachButton, Attachments, pasteImages } from './Attachments'
 import styles from './composer.module.css'
 import { t } from './messages'
@@ -123,6 +124,7 @@ export function Composer({ draft, target, workspace, choices, onChoose, onSend, 
       <div className={`row tight ${styles.tools}`}>
         <AttachButton draft={draft} />
         <ChoicePickers choices={choices} onChange={onChoose} />
+        <Parts of={slot('composerTools')} props={{ choices, onChoose }} />
         <span className="grow" />
         {onStop && (
           <IconButton

@@ -103,6 +103,10 @@ struct Subagent<const OUTSIDE: bool> {
     one_shot: bool,
 }
 
+/// Held from counting the background children to adding one, since calls overlap.
+#[derive(Default)]
+struct Starting(tokio::sync::Mutex<()>);
+
 #[derive(Deserialize, JsonSchema)]
 struct Args {
     /// A title of a few words
@@ -164,6 +168,8 @@ impl<const OUTSIDE: bool> TypedTool for Subagent<OUTSIDE> {
             let answer = delegate.run(call, task, &|id| drop(session.set(id.clone()))).await?;
             return Ok(Handed { id: session.into_inner(), answer: Some(text(answer)), has_session: true });
         }
+        let starting = call.agent.slots().get::<Starting>();
+        let _alone = starting.0.lock().await;
         if call.agent.slots().get::<Awaited>().0.borrow().len() >= MAX_BACKGROUND {
             return Err(ToolError::new(format!("{MAX_BACKGROUND} subagents are at work already. Wait for some to finish.")));
         }
