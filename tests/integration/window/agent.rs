@@ -87,7 +87,7 @@ async fn subagents_are_listed_watched_live_and_stopped() {
     window.click("button", "1 subagent at work").await;
     window.see("not available in this region").await;
     window.review("subagents").await;
-    window.click("button", "Open transcript").await;
+    window.click("button", "Read the parser").await;
     window.see("Reading line one.").await;
     window.review("subagent-transcript").await;
     window.click("button", "Stop").await;

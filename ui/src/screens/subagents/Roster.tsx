@@ -19,12 +19,12 @@ export function StateBadge({ state }: { state: SubagentState }): ReactNode {
   return <Badge tone={tones[state]}>{t[state]}</Badge>
 }
 
-export function SubagentRow({ child }: { child: Subagent }): ReactNode {
+export function SubagentRow({ child, shown }: { child: Subagent; shown?: boolean }): ReactNode {
   const stop = useAction('session.stop')
   const { session, label, depth, state, failure } = child
   return (
     <div className={`row ${styles.child}`} style={{ marginLeft: (depth - 1) * 16 }}>
-      <button type="button" className="grow" onClick={() => openSession(session)}>
+      <button type="button" className="grow" aria-current={shown} onClick={() => openSession(session)}>
         <span className="truncate">{label}</span>
         {failure && <span className="small muted prewrap">{failure}</span>}
       </button>
@@ -36,15 +36,16 @@ export function SubagentRow({ child }: { child: Subagent }): ReactNode {
   )
 }
 
+/** In a subagent's transcript it lists the siblings too, so that the user can step from one to the next. */
 export function SubagentsPanel({ session }: SessionProps): ReactNode {
   return (
-    <Loaded query={useSubagents(session.id)}>
+    <Loaded query={useSubagents(session.parent ?? session.id)}>
       {children =>
         children.length === 0 ? (
           <EmptyState icon={Bot} title={t.none} description={t.noneDescription} />
         ) : (
           <VList className="grow" style={{ padding: 'var(--space-2)' }} data={children}>
-            {child => <SubagentRow key={child.session} child={child} />}
+            {child => <SubagentRow key={child.session} child={child} shown={child.session === session.id} />}
           </VList>
         )
       }

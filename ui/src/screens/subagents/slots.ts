@@ -12,7 +12,7 @@ export default {
       icon: Bot,
       component: SubagentsPanel,
       useVisible: function useHasSubagents(session): boolean {
-        return Boolean(useSubagents(session.id).data?.length)
+        return Boolean(useSubagents(session.parent ?? session.id).data?.length)
       },
     },
   ],
