@@ -65,6 +65,22 @@
     provider: fork
     toolName: subagent_fork
 
+- id: tool-subagent-codex
+  name: tool-subagent
+  disabled: true
+  config:
+    provider: codex
+    toolName: subagent_codex
+    backgroundMode: one-shot
+
+- id: tool-subagent-claude-code
+  name: tool-subagent
+  disabled: true
+  config:
+    provider: claude-code
+    toolName: subagent_claude_code
+    backgroundMode: one-shot
+
 - id: tool-subagent-control
   name: tool-subagent-control
 

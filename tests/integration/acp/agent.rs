@@ -137,3 +137,24 @@ async fn the_editors_mcp_servers_serve_its_session() {
     assert_says(&provider.steps()[1].results()[0], r#""A":"${b}""#);
     assert!(!provider.last().tools().contains(&"mcp__own__env"));
 }
+
+#[tokio::test]
+async fn plans_questions_todos_and_slash_commands_reach_the_editor() {
+    let scratch = Scratch::new();
+    let question =
+        json!({ "questions": [{ "id": "q", "question": "Which?", "options": [{ "label": "Red" }, { "label": "Blue" }] }] });
+    let todos = json!({ "todos": [{ "content": "Paint it", "status": "in_progress" }] });
+    let replies =
+        [call("ask_user_question", question), call("exit_plan_mode", json!({ "plan": "# Paint" })), call("todo_write", todos)];
+    let provider = scratch.script(replies).await;
+    let seen =
+        editor(&scratch, json!({ "steps": [new(), choose("mode", "plan"), prompt("Go.")], "picks": ["Blue", "allow"] })).await;
+    assert_says(&provider.last().results()[0], "Blue");
+    assert_eq!(seen.0["asks"][1]["toolCall"]["content"][0]["content"]["text"], "# Paint");
+    assert_eq!(seen.updates("current_mode_update").last().unwrap()["currentModeId"], "workspace-write");
+    assert_eq!(
+        seen.updates("plan")[0]["entries"],
+        json!([{ "content": "Paint it", "priority": "medium", "status": "in_progress" }])
+    );
+    assert_says(&seen.updates("available_commands_update")[0].to_string(), "compact");
+}

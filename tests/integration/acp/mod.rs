@@ -1,6 +1,7 @@
 //! The Agent Client Protocol, and the examples of embedding Weft.
 
 mod agent;
+mod others;
 
 use weft_tests::{Ran, Scratch, binary, call, repository, say};
 

@@ -1,6 +1,6 @@
 //! `weft mcp`: the servers that sessions in this folder get.
 
-use std::io::{self, IsTerminal};
+use std::io;
 use std::path::PathBuf;
 
 use anyhow::{Context, bail};
@@ -10,7 +10,7 @@ use weft_protocol::mcp::{
     StartMcpServer, TrustMcpFile,
 };
 
-use crate::text::{one_line, plain};
+use crate::text::{confirm, one_line, plain};
 
 #[derive(clap::Subcommand)]
 pub enum Mcp {
@@ -67,7 +67,7 @@ impl Mcp {
             Self::Trust { yes } => {
                 let file = overview().await?.file.context("This folder has no .mcp.json.")?;
                 eprintln!("{}\n\nThese servers will run outside the sandbox.", plain(file.text.trim()));
-                if !yes && !confirms()? {
+                if !yes && !confirm("Trust them?")? {
                     bail!("Nothing was trusted. Pass --yes to trust the file without being asked.");
                 }
                 host.call(TrustMcpFile { workspace: folder, text: Some(file.text) }).await?;
@@ -96,15 +96,6 @@ fn list(overview: McpOverview) {
         None if overview.servers.is_empty() => eprintln!("There are no MCP servers. `weft mcp add` takes a server's JSON."),
         None => {}
     }
-}
-
-fn confirms() -> io::Result<bool> {
-    let mut answer = String::new();
-    if io::stdin().is_terminal() {
-        eprint!("Trust them? [y/N] ");
-        io::stdin().read_line(&mut answer)?;
-    }
-    Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
 }
 
 async fn login(host: &Host, name: String, folder: PathBuf) -> anyhow::Result<()> {

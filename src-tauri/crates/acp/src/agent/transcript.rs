@@ -82,6 +82,11 @@ impl Transcript {
             Payload::CallStart(start) if start.parent.is_none() => {
                 return vec![json!({ "sessionUpdate": "tool_call_update", "toolCallId": start.id, "status": "in_progress" })];
             }
+            Payload::TodoList(list) => {
+                let entries =
+                    list.todos.iter().map(|todo| json!({ "content": todo.content, "status": todo.status, "priority": "medium" }));
+                return vec![json!({ "sessionUpdate": "plan", "entries": entries.collect::<Vec<_>>() })];
+            }
             Payload::SessionTitle(title) => return vec![json!({ "sessionUpdate": "session_info_update", "title": title.title })],
             Payload::Notice(notice) => return vec![aside(&notice.text)],
             Payload::RequestRetry(retry) => {
