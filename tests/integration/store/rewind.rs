@@ -280,3 +280,37 @@ async fn snapshots_of_a_month_ago_are_collected() {
         "remove       new",
     );
 }
+
+#[tokio::test]
+async fn a_subagents_changes_belong_to_its_parents_turn() {
+    let scratch = Scratch::new();
+    let spawn = call("subagent", json!({ "description": "child", "prompt": "Make it.", "run_in_background": false }));
+    let _provider = scratch.script([say("nothing yet"), spawn, bash("touch by-child")]).await;
+    let chat = scratch.chat("standard").await;
+    chat.turn("one").await;
+    chat.turn("two").await;
+    assert_eq!(chat.call("changes.list", json!({ "turn": 1 })).await, json!([]));
+    assert_eq!(rewind(&chat, 2, &[]).await, ["remove by-child"]);
+}
+
+#[tokio::test]
+async fn a_huge_folder_is_left_out_and_the_rest_is_covered() {
+    let scratch = Scratch::new();
+    let first = scratch.write("huge/0", "");
+    (1..=50_000).for_each(|name| std::fs::hard_link(&first, first.with_file_name(name.to_string())).unwrap());
+    scratch.write("small/work", "hours");
+    let (chat, _provider) = after_turns(&scratch, [bash("rm small/work")]).await;
+    assert_eq!(chat.call("rewind.preview", json!({ "turn": 1 })).await["notCovered"], json!(["huge/"]));
+    assert_eq!(rewind(&chat, 1, &[]).await, ["restore small/work"]);
+}
+
+#[tokio::test]
+async fn with_damaged_snapshots_calls_still_run_and_the_user_is_told() {
+    let scratch = Scratch::new();
+    scratch.write_home("snapshots.db", "not a database");
+    let _provider = scratch.script([bash("touch made")]).await;
+    assert_says(&scratch.weft(&["run", "Go."]).await.stderr, "A rewind will not cover");
+    assert!(scratch.workspace.join("made").exists());
+    assert_says(&scratch.weft(&["sessions", "rescue"]).await.ok(), "snapshots.db.damaged-");
+    assert_eq!(listed(&scratch, &["list"]).await.len(), 1);
+}

@@ -83,7 +83,7 @@ async fn search_agrees_with_a_plain_scan() {
     let scratch = Scratch::new();
     let (host, store) = boot(&scratch).await;
     let mut random = fastrand::Rng::with_seed(4);
-    let alphabet: Vec<char> = "abAB_*'\\(中文é ".chars().collect();
+    let alphabet: Vec<char> = "abcABC_*'\\(中文é ".chars().collect();
     let mut text = |length: std::ops::Range<usize>| {
         (0..random.usize(length)).map(|_| alphabet[random.usize(..alphabet.len())]).collect::<String>()
     };

@@ -118,7 +118,7 @@ async fn search(sessions: usize) {
     println!("\n{sessions} sessions: {} MB of text, {} MB stored with the index", bytes / 1_000_000, stored / 1_000_000);
     println!("{:24} {:>5} {:>9} {:>9} {:>7}", "query", "hits", "weft, ms", "rg, ms", "lead");
     let [common, middling, rare] = [1, 1001, 25_001].map(|rank| &*language.words[rank]);
-    for query in [common, middling, rare, &common[..2], "parse_config(", "登录", "zebrafish"] {
+    for query in [common, middling, rare, &common[..2], &rare[..3], "parse_config(", "登录", "zebrafish"] {
         let mut hits = 0;
         let ours =
             time(9, async || hits = host.call(SearchSessions { query: query.into(), ..Default::default() }).await.unwrap().len())

@@ -15,7 +15,7 @@ CREATE INDEX sessions_by_parent ON sessions (parent) WHERE parent IS NOT NULL;
 -- The sessions that may have events which `grams` lacks: those after `indexed`.
 CREATE TABLE backlog (number INTEGER PRIMARY KEY, indexed INTEGER NOT NULL);
 
--- Holds no text, only which events have which runs of up to three characters. Every character but a space belongs to a token.
+-- Holds no text, only which events have which runs of up to four characters. Every character but a space belongs to a token.
 CREATE VIRTUAL TABLE grams USING fts5 (
   tokens, content = '', detail = none, columnsize = 0,
   tokenize = "ascii tokenchars '!""#$%&''()*+,-./:;<=>?@[\]^_`{|}~'"

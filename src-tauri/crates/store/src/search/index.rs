@@ -5,18 +5,12 @@ use std::sync::Arc;
 use rusqlite::{Connection, OptionalExtension, params};
 use weft_contracts::store::StoreError;
 use weft_protocol::event::{Event, Seq};
-use weft_protocol::history::HitKind;
 use weft_protocol::session::EventQuery;
 
 use super::text;
 use crate::database::Database;
 use crate::event_log::events;
 use crate::fault::Outcome;
-
-/// A row's id is its kind's place here, then its event's key. Read downwards, the index thus gives the best kind first and the
-/// newest session first within it, and a search can stop as soon as it has enough.
-pub(super) const KINDS: [HitKind; 5] = [HitKind::Result, HitKind::Call, HitKind::Reply, HitKind::Prompt, HitKind::Title];
-pub(super) const KEY_BITS: u32 = 48;
 
 /// Other writers get their turn between batches.
 const BATCH_BYTES: usize = 1 << 20;
@@ -90,19 +84,14 @@ fn batch_after(sql: &Connection, number: i64, after: Seq) -> Outcome<Vec<Event>>
     events::select(sql, number, &query)
 }
 
+/// An event's row in the index has the event's key.
 fn apply(sql: &Connection, statement: &str, number: i64, batch: &[Event]) -> Outcome<()> {
-    let mut rows = Vec::new();
-    for event in batch {
-        for (kind, passage) in text::passages(&event.payload) {
-            let place = KINDS.iter().take_while(|other| **other != kind).count() as i64;
-            rows.push((place << KEY_BITS | events::key(number, event.seq), passage));
-        }
-    }
-    // FTS5 writes a segment whenever an id is lower than the one before.
-    rows.sort_unstable_by_key(|(id, _)| *id);
     let mut statement = sql.prepare_cached(statement)?;
-    for (id, passage) in rows {
-        statement.execute(params![id, text::tokens(&passage)])?;
+    for event in batch {
+        let tokens = text::tokens(&event.payload);
+        if !tokens.is_empty() {
+            statement.execute(params![events::key(number, event.seq), tokens])?;
+        }
     }
     Ok(())
 }

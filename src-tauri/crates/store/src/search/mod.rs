@@ -34,26 +34,27 @@ pub(crate) fn search(log: &EventLog, request: &SearchSessions) -> Reply<Vec<Sess
     Ok(hits.into_iter().map(|(_, hit)| hit).collect())
 }
 
+/// The best kind first, and within it the newest session, until there are enough.
 fn gather(sql: &Connection, request: &SearchSessions, query: &Query) -> Outcome<Vec<(usize, SessionHit)>> {
     let mut select = sql.prepare_cached("SELECT rowid FROM grams WHERE grams MATCH ? ORDER BY rowid DESC")?;
-    let mut candidates = select.query([query.expression()])?;
     let (mut hits, mut found, mut roots) = (Vec::new(), HashSet::new(), HashMap::new());
-    while hits.len() < request.limit.unwrap_or(DEFAULT_LIMIT)
-        && let Some(row) = candidates.next()?
-    {
-        let id: i64 = row.get(0)?;
-        let (place, key) = (id >> index::KEY_BITS, id & ((1 << index::KEY_BITS) - 1));
-        let number = key >> events::SEQ_BITS;
-        let root = match roots.get(&number) {
-            Some(root) => *root,
-            None => *roots.entry(number).or_insert(admitted_root(sql, request, number)?),
-        };
-        if let Some(root) = root.filter(|root| !found.contains(root))
-            && let Some(kind) = index::KINDS.get(place as usize)
-            && let Some(hit) = check(sql, query, *kind, key, root)?
+    for kind in [HitKind::Title, HitKind::Prompt, HitKind::Reply, HitKind::Call, HitKind::Result] {
+        let mut candidates = select.query([query.expression(kind)])?;
+        while hits.len() < request.limit.unwrap_or(DEFAULT_LIMIT)
+            && let Some(row) = candidates.next()?
         {
-            found.insert(root);
-            hits.push(hit);
+            let key: i64 = row.get(0)?;
+            let number = key >> events::SEQ_BITS;
+            let root = match roots.get(&number) {
+                Some(root) => *root,
+                None => *roots.entry(number).or_insert(admitted_root(sql, request, number)?),
+            };
+            if let Some(root) = root.filter(|root| !found.contains(root))
+                && let Some(hit) = check(sql, query, kind, key, root)?
+            {
+                found.insert(root);
+                hits.push(hit);
+            }
         }
     }
     Ok(hits)

@@ -2,15 +2,16 @@
 
 use std::ops::Range;
 
-use weft_protocol::history::SnippetPart;
+use weft_protocol::history::{HitKind, SnippetPart};
 
-use super::text::{fold, folded, tokens};
+use super::text::{fold, folded, grams, mark};
 
 /// Characters that a snippet shows before the first match, and in all.
 const LEAD: usize = 40;
 const LENGTH: usize = 200;
 /// More of a query's tokens would hardly narrow the candidates down.
 const MAX_TOKENS: usize = 24;
+const MAX_PREFIXES: usize = 3;
 
 pub(super) struct Query {
     /// Folded words, and phrases with one space between their words.
@@ -33,24 +34,29 @@ impl Query {
     }
 
     /// In FTS5's syntax: what an event must have in the index to be worth reading.
-    pub(super) fn expression(&self) -> String {
-        let quote = |token: &str| format!("\"{}\"", token.replace('"', "\"\""));
-        let (long, short): (Vec<&str>, Vec<&str>) =
-            self.terms.iter().flat_map(|term| term.split(' ')).partition(|word| word.chars().nth(2).is_some());
-        let of_long = tokens(&long.join(" "));
-        let whole: Vec<&str> = of_long.split(' ').filter(|token| token.chars().count() == 3).collect();
-        let mut parts: Vec<String> = whole.iter().step_by(whole.len() / MAX_TOKENS + 1).map(|token| quote(token)).collect();
-        for word in short {
-            // One letter starts a great many tokens, and rules almost nothing out.
-            if parts.is_empty() || word.len() > 1 {
-                parts.push(quote(word) + "*");
-            }
-        }
+    pub(super) fn expression(&self, kind: HitKind) -> String {
+        let quote = |gram: &str| format!("\"{}{}\"", mark(kind), gram.replace('"', "\"\""));
+        let full = |word| grams(word).filter_map(|(gram, is_full)| is_full.then_some(gram));
+        let of_long: Vec<&str> = self.words().flat_map(full).collect();
+        let mut parts: Vec<String> = of_long.iter().step_by(of_long.len() / MAX_TOKENS + 1).map(|gram| quote(gram)).collect();
+        // A short word starts a great many tokens, all of which must be read. Beside a long word, it is left to `find`.
+        let mut short: Vec<&str> =
+            self.words().filter(|word| full(word).next().is_none() && (of_long.is_empty() || !word.is_ascii())).collect();
+        short.sort_by_key(|word| std::cmp::Reverse(word.len()));
+        parts.extend(short.iter().take(MAX_PREFIXES).map(|word| quote(word) + "*"));
         parts.join(" ")
+    }
+
+    fn words(&self) -> impl Iterator<Item = &str> {
+        self.terms.iter().flat_map(|term| term.split(' '))
     }
 
     /// If the text has every term: how closely it fits the query, and a snippet.
     pub(super) fn find(&self, text: &str) -> Option<(usize, Vec<SnippetPart>)> {
+        let quick = folded(text);
+        if !self.words().all(|word| quick.contains(word)) {
+            return None;
+        }
         let mut shown: Vec<char> = text.chars().map(|character| if fold(character) == ' ' { ' ' } else { character }).collect();
         shown.dedup_by(|a, b| *a == ' ' && *b == ' ');
         let haystack: String = shown.iter().copied().map(fold).collect();

@@ -1,7 +1,8 @@
 //! What search sees of an event, and the tokens by which the index finds it.
 //!
-//! A token is the next three characters, or fewer at a word's end, at every place in a word. So any part of any word can be
-//! found, in any script: a long part by all of its tokens, and a short one as the start of a token.
+//! A gram is the next three or four characters, or fewer at a word's end, at every place in a word. So any part of any word can be
+//! found, in any script: a long part by all of its grams, and a short one as the start of a gram. A token is a gram behind the
+//! mark of its kind of text, so a search can try the best kind first and stop when it has enough.
 //!
 //! Removing an event from the index takes the tokens that it went in with. A change here needs a migration that rebuilds it.
 
@@ -69,30 +70,45 @@ pub(super) fn fold(character: char) -> char {
 }
 
 pub(super) fn folded(text: &str) -> String {
-    text.chars().map(fold).collect()
+    let mut folded = String::with_capacity(text.len());
+    folded.extend(text.chars().map(fold));
+    folded
 }
 
-/// Each token once, between spaces.
-pub(super) fn tokens(text: &str) -> String {
-    const CHARACTER_BITS: u32 = 21;
-    const CHARACTER: u64 = (1 << CHARACTER_BITS) - 1;
-    // Read backwards, a window of three characters is the token that starts at each place.
-    let (mut window, mut packed) = (0, Vec::with_capacity(text.len()));
-    let mut recent = [0; 1024];
-    for character in text.chars().rev().map(fold) {
-        window = if character == ' ' { 0 } else { (window << CHARACTER_BITS | u64::from(character)) & (u64::MAX >> 1) };
-        // Most repeats are caught here, which leaves little to sort.
-        let slot = &mut recent[(window.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 54) as usize];
-        if std::mem::replace(slot, window) != window {
-            packed.push(window);
-        }
+pub(super) fn mark(kind: HitKind) -> char {
+    match kind {
+        HitKind::Title => 't',
+        HitKind::Prompt => 'p',
+        HitKind::Reply => 'a',
+        HitKind::Call => 'c',
+        HitKind::Result => 'r',
     }
-    packed.sort_unstable();
-    packed.dedup();
-    let mut tokens = String::with_capacity(packed.len() * 4);
-    for token in packed {
-        let codes = (0..3).map(|place| token >> (place * CHARACTER_BITS) & CHARACTER).take_while(|code| *code != 0);
-        tokens.extend(codes.filter_map(|code| char::from_u32(code as u32)).chain([' ']));
+}
+
+/// The gram at each place of a folded word, and whether it has its full length. Three letters are too common to narrow a search
+/// down, so they take a fourth character; anything else is rare enough, and longer grams of it would only swell the index.
+pub(super) fn grams(word: &str) -> impl Iterator<Item = (&str, bool)> {
+    word.char_indices().map(|(start, _)| {
+        let rest = &word[start..];
+        let length = if matches!(rest.as_bytes(), [b'a'..=b'z', b'a'..=b'z', b'a'..=b'z', ..]) { 4 } else { 3 };
+        rest.char_indices().nth(length - 1).map_or((rest, false), |(at, last)| (&rest[..at + last.len_utf8()], true))
+    })
+}
+
+/// Between spaces.
+pub(super) fn tokens(payload: &Payload) -> String {
+    let mut tokens = String::new();
+    for (kind, passage) in passages(payload) {
+        let passage = folded(&passage);
+        // Catches most repeats, for less than FTS5 would spend on them.
+        let mut recent = [""; 2048];
+        for (gram, _) in passage.split(' ').flat_map(grams) {
+            let hash = gram.bytes().fold(0_u32, |hash, byte| (hash ^ u32::from(byte)).wrapping_mul(0x9E37_79B1));
+            if std::mem::replace(&mut recent[(hash >> 21) as usize], gram) != gram {
+                tokens.push(mark(kind));
+                tokens.extend([gram, " "]);
+            }
+        }
     }
     tokens
 }
