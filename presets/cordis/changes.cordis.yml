@@ -1,1 +1,2 @@
-[]
+- id: tool-cordis
+  name: tool-cordis

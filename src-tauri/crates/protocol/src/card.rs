@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
+use crate::plugins::ViewBlock;
 use crate::session::SessionId;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
@@ -28,6 +29,18 @@ pub enum Card {
     /// The session of a subagent.
     Child {
         session: SessionId,
+    },
+    /// A plugin, and what it asks to be allowed.
+    Plugin {
+        id: String,
+        purpose: String,
+        capabilities: Vec<String>,
+        source: String,
+    },
+    /// What a plugin's tool shows.
+    View {
+        plugin: String,
+        blocks: Vec<ViewBlock>,
     },
 }
 

@@ -8,7 +8,7 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 use ts_rs::TS;
 
-use crate::{ask, context, goal, history, message, request, session, subagent, todo, workflow};
+use crate::{ask, context, goal, history, message, plugins, request, session, subagent, todo, workflow};
 
 /// An event's place in its session, counted from 1 without gaps.
 pub type Seq = u64;
@@ -136,6 +136,8 @@ events! {
     "todo/write": todo::TodoList,
     "ask/opened": ask::AskOpened,
     "ask/answered": ask::AskAnswered,
+    "plugin/defined": plugins::PluginDefined,
+    "plugin/changed": plugins::PluginChanged,
     "workflow/progress": workflow::WorkflowProgress,
 }
 

@@ -17,6 +17,7 @@ pub mod job;
 pub mod mcp;
 pub mod message;
 pub mod permission;
+pub mod plugins;
 pub mod presets;
 pub mod provider;
 pub mod provider_setup;
@@ -47,6 +48,7 @@ pub fn typescript() -> String {
     history::declare(&mut all);
     import::declare(&mut all);
     files::declare(&mut all);
+    plugins::declare(&mut all);
     presets::declare(&mut all);
     mcp::declare(&mut all);
     runtime::declare(&mut all);

@@ -84,7 +84,8 @@ const ctx: Context = {
     const all = methods as Record<string, unknown>
     const own = [...Object.keys(all), ...Object.getOwnPropertyNames(Object.getPrototypeOf(all) ?? {})]
     const names = own.filter(key => typeof all[key] === 'function' && !(key in Object.prototype))
-    register('service', name, { methods: names }, (method: string, args: unknown[]) => {
+    const signatures = names.map(key => key + (/\([^)]*\)/.exec(String(all[key]))?.[0].replace(/\s+(?=[,)])/g, '') ?? '(…)'))
+    register('service', name, { methods: signatures }, (method: string, args: unknown[]) => {
       if (!names.includes(method)) throw new TypeError(`the service ${name} has no method ${method}, only ${names.join(', ')}`)
       return Reflect.apply(all[method] as Handler, all, args)
     })

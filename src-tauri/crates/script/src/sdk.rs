@@ -9,10 +9,14 @@ const MOST_REFERENCES: usize = 3;
 /// One method, which gives a promise of the type shown.
 pub fn signature(tool: &dyn Tool) -> String {
     let spec = tool.spec();
-    let arguments = Writer { root: &spec.parameters, with_comments: true }.type_of(&spec.parameters, 0);
+    let arguments = type_of(&spec.parameters, true);
     let arguments = if arguments == "{}" { String::new() } else { format!("a:{arguments}") };
-    let returns = tool.returns().map(|schema| Writer { root: &schema, with_comments: false }.type_of(&schema, 0));
+    let returns = tool.returns().map(|schema| type_of(&schema, false));
     format!("// {}\n{}({arguments}):{}", one_line(&spec.description), property(&spec.name), returns.as_deref().unwrap_or("any"))
+}
+
+pub fn type_of(schema: &Value, with_comments: bool) -> String {
+    Writer { root: schema, with_comments }.type_of(schema, 0)
 }
 
 fn one_line(text: &str) -> String {

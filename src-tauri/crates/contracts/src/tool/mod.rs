@@ -161,6 +161,9 @@ pub trait Pipeline: Send + Sync {
     /// within a bound; only brief ones that change something run alone, in the order in which their futures were first polled.
     async fn run_inner(&self, parent: &Call, tool: &str, args: Value) -> Result<Value, ToolError>;
 
+    /// Checks that a JSON Schema is one.
+    fn check_schema(&self, schema: &Value) -> Result<(), ToolError>;
+
     /// Checks a value against a JSON Schema, or says what does not fit.
     fn validate(&self, schema: &Value, value: &Value) -> Result<(), ToolError>;
 }

@@ -123,9 +123,12 @@ impl Pipeline for ToolPipeline {
         value
     }
 
+    fn check_schema(&self, schema: &Value) -> Result<(), ToolError> {
+        validator_for(schema).map(drop)
+    }
+
     fn validate(&self, schema: &Value, value: &Value) -> Result<(), ToolError> {
-        let validator =
-            jsonschema::validator_for(schema).map_err(|error| ToolError::new(format!("the schema is not valid: {error}")))?;
+        let validator = validator_for(schema)?;
         let describe =
             |error: jsonschema::ValidationError<'_>| format!("{} {}", error.instance_path(), error.masked()).trim().to_owned();
         let problems: Vec<String> = validator.iter_errors(value).take(5).map(describe).collect();
@@ -196,6 +199,10 @@ async fn run_in_time(tool: Leased<dyn Tool>, Invocation { call, args, manner }: 
     let Some(deadline) = manner.deadline else { return tool.run(&args, &call).await };
     let late = |_| ToolError::new(format!("{} was stopped after {} s. Try a smaller job.", call.tool, deadline.as_secs()));
     tokio::time::timeout(deadline, tool.run(&args, &call)).await.map_err(late)?
+}
+
+fn validator_for(schema: &Value) -> Result<jsonschema::Validator, ToolError> {
+    jsonschema::validator_for(schema).map_err(|error| ToolError::new(format!("the schema is not valid: {error}")))
 }
 
 fn parse(arguments: &str) -> Result<Value, ToolError> {
