@@ -116,6 +116,14 @@
 - id: session-title
   name: session-title
 
+- id: scripts
+  name: scripts
+  later: true
+
+- id: installed-plugins
+  name: installed-plugins
+  later: true
+
 - id: history
   name: history
 

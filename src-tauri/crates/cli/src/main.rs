@@ -4,6 +4,7 @@ mod config;
 mod doctor;
 mod import;
 mod mcp;
+mod plugins;
 mod presets;
 mod providers;
 mod run;
@@ -44,6 +45,9 @@ enum Command {
     /// List, copy, check and share presets
     #[command(subcommand)]
     Presets(presets::Presets),
+    /// Install, list and remove plugins
+    #[command(subcommand)]
+    Plugins(plugins::Plugins),
     /// Add, list and test providers, and store their keys
     #[command(subcommand)]
     Providers(providers::Providers),
@@ -70,6 +74,7 @@ impl Command {
             Self::Run(command) => return command.run(host).await,
             Self::Import(command) => command.run(host).await?,
             Self::Sessions(command) => command.run(host).await?,
+            Self::Plugins(command) => command.run(host).await?,
             Self::Presets(command) => command.run(host).await?,
             Self::Providers(command) => command.run(host).await?,
             Self::Mcp(command) => command.run(host).await?,

@@ -14,4 +14,5 @@ mod watch;
 mod yaml;
 
 pub use host::{BootError, Host, Options, Profile};
+pub use weft_script::PLUGIN_TYPES;
 pub use weft_system::run_helper_if_asked;

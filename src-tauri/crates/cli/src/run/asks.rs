@@ -44,7 +44,7 @@ fn ask(opened: &AskOpened) -> io::Result<Answer> {
 fn approve(tool: &str, Approval { needs, reason, preview }: &Approval) -> io::Result<Answer> {
     let wanted: Vec<String> = needs.iter().map(Need::to_string).collect();
     let shown = match preview {
-        Some(Card::Code { text, .. }) => text.clone(),
+        Some(Card::Code { text, .. } | Card::Plugin { source: text, .. }) => text.clone(),
         Some(Card::Diff { files }) => files.iter().map(|file| format!("{}\n{}", file.path, file.patch)).collect(),
         _ => String::new(),
     };
