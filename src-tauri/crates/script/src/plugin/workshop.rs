@@ -74,7 +74,7 @@ impl Workshop {
         for (id, version) in running.into_iter().filter(|(_, version)| version.is_some()) {
             problems.extend(bench.find(id)?.run(&runtime, agent.ctx(), version).await.err());
         }
-        workshop.hold_open(&mut bench);
+        workshop.settle(&mut bench).await;
         if problems.is_empty() { Ok(()) } else { Err(problems.join("\n")) }
     }
 
@@ -87,7 +87,11 @@ impl Workshop {
         }
     }
 
-    fn hold_open(&self, bench: &mut Bench) {
+    /// Waits for the plugins that a change has set loading or unloading, so that the next request has their tools.
+    async fn settle(&self, bench: &mut Bench) {
+        if !bench.lineages.is_empty() {
+            self.agent.ctx().fiber().settled().await;
+        }
         let is_needed = bench.lineages.values().any(|lineage| lineage.running().is_some());
         bench.keep_open = is_needed.then(|| self.agent.keep_open());
         self.runtime.bus.stale("plugins", None);
@@ -151,7 +155,7 @@ impl Workshop {
         if removed {
             bench.lineages.remove(&changed.id);
         }
-        self.hold_open(&mut bench);
+        self.settle(&mut bench).await;
         self.agent.append(vec![changed.into()]).map_err(|error| error.to_string())?;
         outcome
     }
