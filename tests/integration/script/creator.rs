@@ -210,7 +210,7 @@ async fn the_examples_of_the_plugin_skill_work() {
         (call("cordis_inspect_query", json!({ "kind": "row", "name": "tool-workflow" })), "concurrency?:number"),
         (call("cordis_inspect_query", json!({ "kind": "api" })), "interface Context"),
     ];
-    assert!(play(&scratch, &chat, steps).await.provider.last().holds("Never force-push"));
+    assert!(play(&scratch, &chat, steps).await.provider.last().texts("system").concat().contains("Never force-push"));
     assert!(chat.records::<ToolResult>().await.iter().any(|result| matches!(result.card, Some(Card::View { .. }))));
 
     chat.send("/failures").await;
@@ -223,7 +223,13 @@ async fn the_examples_of_the_plugin_skill_work() {
     let commands = chat.call("session.slashCommands", json!({ "target": { "session": chat.session } })).await;
     assert!(!commands.to_string().contains("failures"));
     assert!(
-        !play(&scratch, &chat, vec![(bash("echo git push --force"), "git push")]).await.provider.last().holds("Never force-push")
+        !play(&scratch, &chat, vec![(bash("echo git push --force"), "git push")])
+            .await
+            .provider
+            .last()
+            .texts("system")
+            .concat()
+            .contains("Never force-push")
     );
 }
 
