@@ -32,7 +32,7 @@ package: build
 	packaging/bundle release
 
 bench: test-packages build
-	cargo build --release --workspace --bins
+	cargo build --release --workspace --bins --example empty-window
 	for bench in $(basename $(notdir $(wildcard tests/src/bin/bench-*))); do target/release/$$bench || exit; done
 	cargo bin weft && cargo it -- --ignored store::
 

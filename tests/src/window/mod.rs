@@ -34,15 +34,25 @@ pub fn desktop_binary() -> PathBuf {
 
 pub struct Window {
     driver: Driver,
+    binary: PathBuf,
     pub desktop: DesktopSession,
 }
 
 impl Window {
     /// Opens the app at 1440x900 with only these variables, and with a new session in `folder` if there is one.
     pub async fn launch(variables: Vec<(OsString, OsString)>, folder: Option<&Path>, keyring: bool) -> Self {
+        Self::launch_binary(&desktop_binary(), variables, folder, keyring).await
+    }
+
+    pub async fn launch_binary(
+        binary: &Path,
+        variables: Vec<(OsString, OsString)>,
+        folder: Option<&Path>,
+        keyring: bool,
+    ) -> Self {
         let desktop = DesktopSession::start(variables, keyring).await;
         let arguments: Vec<String> = folder.iter().map(|folder| folder.display().to_string()).collect();
-        let window = Self { driver: Driver::launch(&desktop, &desktop_binary(), &arguments).await, desktop };
+        let window = Self { driver: Driver::launch(&desktop, binary, &arguments).await, binary: binary.to_owned(), desktop };
         window.resize(1440, 900).await;
         window
     }
@@ -57,7 +67,7 @@ impl Window {
             kill(Pid::from_raw(app as i32), signal).unwrap();
         }
         self.until_exit().await;
-        self.driver = Driver::launch(&self.desktop, &desktop_binary(), &[]).await;
+        self.driver = Driver::launch(&self.desktop, &self.binary, &[]).await;
         self.native_window("^Weft$").await;
     }
 

@@ -50,6 +50,9 @@ export function Composer({ draft, target, workspace, choices, onChoose, onSend, 
     const box = field.current
     box?.focus()
     box?.setSelectionRange(box.value.length, box.value.length)
+    // The launch benchmark reads this.
+    if (performance.getEntriesByName('composer-ready').length === 0)
+      requestAnimationFrame(() => performance.mark('composer-ready'))
   }, [])
   useLayoutEffect(() => {
     const box = field.current

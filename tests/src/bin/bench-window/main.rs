@@ -1,0 +1,149 @@
+//! Times the real window beside an empty Tauri window, and prints a Markdown table.
+
+mod processes;
+mod scenes;
+
+use std::path::Path;
+use std::time::Duration;
+
+use serde_json::{Value, json};
+use tokio::time::sleep;
+use weft_host::Host;
+use weft_tests::window::{Window, desktop_binary};
+use weft_tests::{Provider, Scratch, binary};
+
+const LAUNCHES: usize = 9;
+const LONG_SESSIONS: usize = 50;
+const IDLE: Duration = Duration::from_secs(10);
+
+fn percentile(mut values: Vec<f64>, share: f64) -> f64 {
+    values.sort_by(f64::total_cmp);
+    values[((values.len() - 1) as f64 * share) as usize]
+}
+
+fn numbers(list: &Value) -> Vec<f64> {
+    list.as_array().unwrap().iter().map(|number| number.as_f64().unwrap()).collect()
+}
+
+struct AtRest {
+    launch: f64,
+    megabytes: f64,
+    idle: f64,
+}
+
+/// Milliseconds of CPU a second.
+async fn idle_cost(window: &Window) -> f64 {
+    sleep(IDLE).await;
+    let before = processes::cpu_milliseconds(window.pid().unwrap());
+    sleep(IDLE).await;
+    (processes::cpu_milliseconds(window.pid().unwrap()) - before) / IDLE.as_secs_f64()
+}
+
+/// Launch runs from the process's start to the later of the first paint and the page's `ready` mark.
+async fn at_rest(scratch: &Scratch, binary: &Path, ready: &str) -> AtRest {
+    let mut window = Window::launch_binary(binary, scratch.variables(), None, false).await;
+    let mut launches = Vec::new();
+    for _ in 0..LAUNCHES {
+        window.restart().await;
+        sleep(Duration::from_secs(1)).await;
+        let times =
+            format!("['first-contentful-paint', '{ready}'].map(name => performance.getEntriesByName(name)[0]?.startTime)");
+        let usable = window.until(&format!("performance.timeOrigin + Math.max(...{times}) || null")).await;
+        launches.push(usable.as_f64().unwrap() - processes::started(window.pid().unwrap()));
+    }
+    let idle = idle_cost(&window).await;
+    AtRest { launch: percentile(launches, 0.5), megabytes: processes::megabytes(window.pid().unwrap()), idle }
+}
+
+/// Milliseconds from the click to the frame that shows the session's last words.
+async fn open(window: &Window, title: &str) -> f64 {
+    let script = format!(
+        "const link = () => document.querySelector('nav button[title=\"{title}\"]'), list = find('group', 'Sessions')
+         for (let top = 0; !link(); top += 300) {{ list.scrollTop = top; await frame() }}
+         const start = performance.now(); link().click()
+         const shown = () => [...document.querySelectorAll('.markdown > p')].some(p => p.textContent.endsWith('End of {title}.') && getComputedStyle(p).visibility === 'visible')
+         do await new Promise(requestAnimationFrame); while (!shown())
+         return performance.now() - start"
+    );
+    window.eval(&script).await.as_f64().unwrap()
+}
+
+async fn switching(scratch: &Scratch, empty: &AtRest) {
+    let window = scratch.window().await;
+    window.click("button", "more").await;
+    let (mut short, mut long) = (Vec::new(), Vec::new());
+    for _ in 0..9 {
+        short.push(open(&window, "short one").await);
+        long.push(open(&window, "longest one").await);
+    }
+    let (short, long) = (percentile(short, 0.5), percentile(long, 0.5));
+    println!("| Open a session of 50 steps; of 5,000 | {short:.0} ms; {long:.0} ms | | {:.2}x | 2x |", long / short);
+    let mut rounds = Vec::new();
+    for _ in 0..4 {
+        for number in 0..LONG_SESSIONS {
+            open(&window, &format!("long {number}")).await;
+        }
+        sleep(IDLE).await;
+        rounds.push(format!("{:.0}", processes::megabytes(window.pid().unwrap())));
+    }
+    println!(
+        "| Memory after each round of {LONG_SESSIONS} sessions of 500 steps | {} MB | {:.0} MB | | flat |",
+        rounds.join(", "),
+        empty.megabytes
+    );
+    println!("| CPU while idle in a long session | {:.0} ms/s | {:.0} ms/s | | none |", idle_cost(&window).await, empty.idle);
+}
+
+/// Milliseconds from each key going down to the end of the frame that shows it.
+async fn key_delays(window: &Window) -> String {
+    window.fill("Message", "").await;
+    let record = "window.delays = []; find('textbox', 'Message').onkeydown = ({ timeStamp }) =>
+        requestAnimationFrame(() => setTimeout(() => delays.push(performance.now() - timeStamp)))";
+    window.eval(record).await;
+    window.desktop.output("xdotool", &["type", "--delay", "160", &"the quick brown fox ".repeat(5)]);
+    let delays = numbers(&window.until("delays.length >= 100 && delays").await);
+    format!("{:.0} ms, {:.0} ms", percentile(delays.clone(), 0.5), percentile(delays, 0.95))
+}
+
+async fn typing(scratch: &Scratch) {
+    let window = scratch.window().await;
+    println!("| Key to frame, at rest: median, 95th percentile | {} | | | |", key_delays(&window).await);
+    for _ in 0..7 {
+        let session = window.call("session.create", json!({ "workspace": scratch.workspace, "choices": {} })).await;
+        window.call("session.send", json!({ "session": session, "content": [{ "text": "Talk." }], "delivery": "queue" })).await;
+    }
+    window.send("Talk.").await;
+    window.see("Add a test for it.").await;
+    println!("| Key to frame, while eight sessions stream | {} | | | smooth |", key_delays(&window).await);
+}
+
+#[tokio::main]
+async fn main() {
+    let scratch = Scratch::new();
+    let url = scenes::endless_provider().await;
+    scratch.configure(&Provider::scripted([]).await, |settings| settings["providers"]["test"]["baseURL"] = json!(url));
+    let host = Host::boot(scratch.options()).await.unwrap();
+    (0..LONG_SESSIONS).for_each(|number| scenes::store_session(&host, &scratch, &format!("long {number}"), 500));
+    scenes::store_session(&host, &scratch, "longest one", 5000);
+    scenes::store_session(&host, &scratch, "short one", 50);
+    host.shutdown().await;
+
+    let empty = at_rest(&scratch, &binary("examples/empty-window"), "first-contentful-paint").await;
+    let weft = at_rest(&scratch, &desktop_binary(), "composer-ready").await;
+    println!("| The window | Weft | Empty window | Difference | Target |\n|---|---|---|---|---|");
+    println!(
+        "| Launch to a usable composer | {:.0} ms | {:.0} ms | {:.2}x | 1.3x |",
+        weft.launch,
+        empty.launch,
+        weft.launch / empty.launch
+    );
+    println!(
+        "| Memory | {:.0} MB | {:.0} MB | {:+.0} MB | +80 MB |",
+        weft.megabytes,
+        empty.megabytes,
+        weft.megabytes - empty.megabytes
+    );
+    println!("| CPU while idle, the caret in the composer | {:.0} ms/s | {:.0} ms/s | | none |", weft.idle, empty.idle);
+    switching(&scratch, &empty).await;
+    typing(&scratch).await;
+}
