@@ -5,6 +5,7 @@ mod assets;
 mod bridge;
 mod chrome;
 mod dialogs;
+mod dropped;
 mod opener;
 mod quitting;
 mod signals;
@@ -13,7 +14,7 @@ use std::error::Error;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use tauri::{AppHandle, Manager, RunEvent, WebviewUrl, WebviewWindowBuilder, WindowEvent};
+use tauri::{AppHandle, DragDropEvent, Manager, RunEvent, WebviewUrl, WebviewWindowBuilder, Window, WindowEvent};
 use tauri_plugin_window_state::StateFlags;
 use weft_host::{Options, Profile};
 
@@ -63,12 +64,7 @@ fn run(folder: Option<PathBuf>) -> Result<(), Box<dyn Error>> {
         .manage(signals)
         .menu(chrome::placeholder_menu)
         .on_menu_event(|app, event| app.state::<Signals>().send(Signal::Menu { id: event.id.0 }))
-        .on_window_event(|window, event| {
-            if let WindowEvent::CloseRequested { api, .. } = event {
-                api.prevent_close();
-                tauri::async_runtime::spawn(quitting::request_quit(window.app_handle().clone()));
-            }
-        })
+        .on_window_event(on_window_event)
         .invoke_handler(tauri::generate_handler![
             bridge::dispatch,
             bridge::subscribe,
@@ -105,8 +101,6 @@ fn open_window(app: &AppHandle, view_state: PathBuf) -> tauri::Result<()> {
         .inner_size(1280.0, 820.0)
         .min_inner_size(720.0, 480.0)
         .enable_clipboard_access()
-        // The page takes dropped images itself.
-        .disable_drag_drop_handler()
         .on_navigation(|url| url.scheme() == "tauri" || url.host_str() == Some("tauri.localhost"));
     // With a home that cannot be written, the window must still open to say so.
     match create_private_folder(&view_state) {
@@ -114,6 +108,23 @@ fn open_window(app: &AppHandle, view_state: PathBuf) -> tauri::Result<()> {
         Err(error) => eprintln!("weft-desktop: cannot write {}: {error}", view_state.display()),
     }
     window.build().map(drop)
+}
+
+fn on_window_event(window: &Window, event: &WindowEvent) {
+    let app = window.app_handle().clone();
+    match event {
+        WindowEvent::CloseRequested { api, .. } => {
+            api.prevent_close();
+            tauri::async_runtime::spawn(quitting::request_quit(app));
+        }
+        WindowEvent::DragDrop(DragDropEvent::Drop { paths, .. }) => {
+            let paths = paths.clone();
+            tauri::async_runtime::spawn_blocking(move || {
+                paths.into_iter().for_each(|path| app.state::<Signals>().send(dropped::signal(path)))
+            });
+        }
+        _ => {}
+    }
 }
 
 fn create_private_folder(path: &Path) -> std::io::Result<()> {

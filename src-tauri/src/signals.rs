@@ -10,9 +10,27 @@ use tauri::ipc::Channel;
 #[derive(Serialize)]
 #[serde(tag = "kind", rename_all = "camelCase")]
 pub enum Signal {
-    Menu { id: String },
-    Open { workspace: PathBuf },
-    ConfirmQuit { running: usize },
+    Menu {
+        id: String,
+    },
+    Open {
+        workspace: PathBuf,
+    },
+    /// `data` is base64.
+    DroppedImage {
+        name: String,
+        data: String,
+    },
+    DroppedPath {
+        path: PathBuf,
+        folder: bool,
+    },
+    DropFailed {
+        message: String,
+    },
+    ConfirmQuit {
+        running: usize,
+    },
 }
 
 /// Holds signals until the page listens.

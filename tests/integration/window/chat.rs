@@ -95,3 +95,18 @@ async fn a_long_session_opens_at_its_end_draws_few_rows_and_is_searched_whole() 
     window.click("button", "Go to the latest").await;
     window.see("The last word.").await;
 }
+
+#[tokio::test]
+async fn a_turn_that_a_kill_cut_short_says_so_and_goes_on() {
+    let scratch = Scratch::new();
+    let _provider = scratch.script([weft_tests::bash("echo started; sleep 600")]).await;
+    let mut window = scratch.window().await;
+    window.send("Go.").await;
+    window.until("document.querySelector('[data-status=running] pre')?.innerText === 'started'").await;
+    window.restart_after(nix::sys::signal::Signal::SIGKILL).await;
+    window.click("button", "Go.").await;
+    window.see("This turn has not finished.").await;
+    window.click("button", "Continue").await;
+    window.until("document.querySelector('[data-turn-end=completed]') && !shows('has not finished')").await;
+    window.see("Weft closed during this turn").await;
+}

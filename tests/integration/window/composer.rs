@@ -109,13 +109,19 @@ async fn the_pickers_shape_the_request_and_a_pasted_image_reaches_the_model() {
     assert_eq!((&request.body["model"], &request.body["reasoning_effort"]), (&json!("seer"), &json!("deep")));
     assert!(request.holds("data:image/png;base64,"));
     assert_eq!(window.call("sessions.list", json!({})).await[0]["settings"]["permission"], "read-only");
+}
 
-    for (file, refusal) in [
-        ("['x'], 'a.pdf'", "a.pdf is not a PNG"),
-        ("[new Uint8Array(21e6)], 'b.png', { type: 'image/png' }", "larger than 20 MB"),
-    ] {
-        let drop = "new DragEvent('drop', { dataTransfer, bubbles: true })";
-        window.eval(&format!("const dataTransfer = new DataTransfer(); dataTransfer.items.add(new File({file})); find('textbox', 'Message').dispatchEvent({drop})")).await;
-        window.see(refusal).await;
-    }
+#[tokio::test]
+async fn dropped_files_are_attached_or_mentioned_and_a_huge_image_is_refused() {
+    let scratch = Scratch::new();
+    let _provider = scratch.script([]).await;
+    let picture = scratch.workspace.join("red.PNG");
+    image::RgbImage::from_pixel(64, 64, image::Rgb([200, 40, 40])).save_with_format(&picture, image::ImageFormat::Png).unwrap();
+    let (notes, huge) = (scratch.write("docs/说明.md", ""), scratch.write("huge.png", vec![0; 21_000_000]));
+    let window = scratch.window().await;
+    window.see("project").await;
+    window.drop_files(&[&picture, &notes, &huge], "This model is not set to take images").await;
+    window.until("document.querySelector('main img')?.naturalWidth === 64").await;
+    window.until("find('textbox', 'Message').value.startsWith('@docs/说明.md ')").await;
+    window.see("huge.png is larger than 20 MB").await;
 }

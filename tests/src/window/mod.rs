@@ -175,6 +175,19 @@ impl Window {
         self.native_window("^Weft$").await;
     }
 
+    /// Drags files from another program onto the window, again and again until the page shows `outcome`.
+    pub async fn drop_files(&self, files: &[&Path], outcome: &str) {
+        let _source = Daemon::start(self.desktop.command("python3").arg("-c").arg(include_str!("drag_source.py")).args(files));
+        self.native_window("^Drag source$").await;
+        let drag = "mousemove 1500 850 mousedown 1 sleep 0.3 mousemove 1480 830 sleep 0.3 mousemove 900 500 sleep 0.5 \
+                    mousemove 880 480 sleep 1 mouseup 1 sleep 2";
+        let dropped = patiently(async || {
+            self.desktop.output("xdotool", &drag.split_whitespace().collect::<Vec<_>>());
+            self.text().await.contains(outcome).then_some(())
+        });
+        dropped.await.expect("the drop had no effect");
+    }
+
     /// Finds a window by its title and, as there is no window manager to do so, focuses it.
     async fn native_window(&self, title: &str) -> String {
         let search = async || {

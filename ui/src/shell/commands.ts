@@ -31,7 +31,7 @@ import { openPalette, openShortcuts } from './overlays'
 import { groupSessions } from './sessionGroups'
 import { toggleSidebar } from './Sidebar'
 
-function sessionOnScreen(): SessionSummary | undefined {
+export function sessionOnScreen(): SessionSummary | undefined {
   const { place } = useNavigation.getState()
   return place.kind === 'session' ? queryClient.getQueryData(['session.get', { session: place.session }]) : undefined
 }

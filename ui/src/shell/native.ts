@@ -2,10 +2,16 @@ import { Channel, invoke } from '@tauri-apps/api/core'
 import { openNewSession, usePreferences } from '@/client'
 import { confirm, matchesShortcut, reportError } from '@/design'
 import { language } from '@/i18n'
-import { allCommands, runCommand } from './commands'
+import { type Dropped, takeDrop } from '@/screens/composer/dropped'
+import { allCommands, runCommand, sessionOnScreen } from './commands'
 import { t } from './messages'
 
-type Signal = { kind: 'menu'; id: string } | { kind: 'open'; workspace: string } | { kind: 'confirmQuit'; running: number }
+type Signal =
+  | { kind: 'menu'; id: string }
+  | { kind: 'open'; workspace: string }
+  | { kind: 'confirmQuit'; running: number }
+  | { kind: 'dropFailed'; message: string }
+  | Dropped
 
 function setMenu(): Promise<void> {
   const commands = allCommands()
@@ -55,6 +61,8 @@ async function receive(signal: Signal): Promise<void> {
     return allCommands()
       .filter(command => command.id === signal.id)
       .forEach(runCommand)
+  if (signal.kind === 'dropFailed') return reportError(signal)
+  if (signal.kind !== 'confirmQuit') return takeDrop(signal, sessionOnScreen())
   if (confirmingQuit) return
   confirmingQuit = true
   const agreed = await confirm({
@@ -87,10 +95,6 @@ export function connectToDesktop(): void {
   systemIsDark.addEventListener('change', paint)
   window.addEventListener('keydown', onKeyDown)
   window.addEventListener('contextmenu', onContextMenu)
-  // A file that is dropped beside the composer would otherwise replace the page.
-  for (const type of ['dragover', 'drop'] as const) {
-    window.addEventListener(type, event => event.dataTransfer?.types.includes('Files') && event.preventDefault())
-  }
   usePreferences.subscribe((now, before) => {
     paint()
     if (now.theme !== before.theme || now.zoom !== before.zoom) setAppearance().catch(reportError)

@@ -6,12 +6,14 @@ export interface Group {
   sessions: SessionSummary[]
 }
 
-const firstSeen = new Map<SessionId, number>()
+const ranks = new Map<SessionId, number>()
 
-/** A session keeps the place that it had when it was first listed, so that rows do not trade places while several run. */
+/** A session moves up once in this long at most, so that rows do not keep trading places while several run. */
+const STEADY_MILLISECONDS = 10 * 60_000
+
 function rank(session: SessionSummary): number {
-  if (!firstSeen.has(session.id)) firstSeen.set(session.id, session.updated)
-  return firstSeen.get(session.id) ?? 0
+  if (session.updated - (ranks.get(session.id) ?? 0) > STEADY_MILLISECONDS) ranks.set(session.id, session.updated)
+  return ranks.get(session.id) ?? 0
 }
 
 /** Pinned sessions, then each folder's, the most recent first. */

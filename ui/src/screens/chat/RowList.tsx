@@ -11,18 +11,18 @@ import { FindBar, useFind } from './FindBar'
 import { t } from './messages'
 import type { Row } from './rows'
 import type { Transcript } from './transcript'
-import { LiveReply } from './TurnRows'
+import { LiveReply, UnfinishedTurn } from './TurnRows'
 import { useFollowEnd } from './useFollowEnd'
 
 /** Earlier events are loaded when the top is this many pixels away. */
 const LOOKAHEAD = 600
 
-function explainsItself(row: Row): boolean {
-  return row.kind === 'retry' || (row.kind === 'call' && (row.call.status === 'running' || row.call.status === 'waiting'))
+function isBusyCall(row: Row): boolean {
+  return row.kind === 'call' && (row.call.status === 'running' || row.call.status === 'waiting')
 }
 
 export function RowList({ session, transcript, reveal }: SessionProps & { transcript: Transcript; reveal?: Reveal }): ReactNode {
-  const { rows, hasEarlier, prepended, turnStarted } = useStore(transcript.store)
+  const { rows, hasEarlier, prepended, turnStarted, pushed } = useStore(transcript.store)
   const running = useIsRunning(session.id)
   const finding = useFind(state => state.opened > 0)
   const scroller = useRef<HTMLDivElement>(null)
@@ -66,13 +66,14 @@ export function RowList({ session, transcript, reveal }: SessionProps & { transc
     sent.current = rows.at(-1)
   }, [rows, setFollowing])
 
+  const unattended = turnStarted !== undefined && !running && !pushed
   const lastOfTurn = useMemo(() => rows.findLast(row => row.kind !== 'event' && row.kind !== 'injected'), [rows])
   return (
     <div className={styles.viewport}>
       {finding && <FindBar transcript={transcript} scroller={scroller} onShow={show} onClose={() => setMarked(undefined)} />}
       <DisclosureMemory value={opened}>
         <div ref={scroller} className={styles.scroller} role="region" aria-label={t.conversation} tabIndex={0}>
-          <div className={styles.content}>
+          <div className={styles.content} data-unattended={unattended || undefined}>
             <Virtualizer
               ref={list}
               scrollRef={scroller}
@@ -90,12 +91,13 @@ export function RowList({ session, transcript, reveal }: SessionProps & { transc
                 </div>
               )}
             </Virtualizer>
+            {unattended && <UnfinishedTurn session={session} />}
             {running && (
               <div className={styles.row}>
                 <LiveReply
                   session={session}
-                  since={last?.kind === 'end' ? undefined : turnStarted}
-                  quiet={rows.slice(-1).some(explainsItself)}
+                  since={turnStarted}
+                  quiet={last?.kind === 'retry' || rows.slice(-20).some(isBusyCall)}
                 />
               </div>
             )}

@@ -66,6 +66,15 @@ function Cures({ session, failure }: SessionProps & { failure: Failure }): React
   )
 }
 
+function Resume({ session }: SessionProps): ReactNode {
+  const retry = useAction('session.retry')
+  return (
+    <Button size="small" icon={Play} onClick={() => retry.mutate({ session: session.id })}>
+      {t.resume}
+    </Button>
+  )
+}
+
 /** `resumable` when this is the last turn and nothing runs. */
 export function TurnEnd({
   session,
@@ -73,7 +82,6 @@ export function TurnEnd({
   resumable,
 }: SessionProps & { row: Extract<Row, { kind: 'end' }>; resumable: boolean }): ReactNode {
   const { event, start, totals } = row
-  const retry = useAction('session.retry')
   const end = event.data
   const halted = end.reason === 'stopped' ? t.stopped : end.reason === 'interrupted' ? t.interrupted : undefined
   const facts = [
@@ -105,12 +113,17 @@ export function TurnEnd({
           )}
         </div>
         <span className="small muted truncate">{facts.filter(Boolean).join(' · ')}</span>
-        {halted && resumable && (
-          <Button size="small" icon={Play} onClick={() => retry.mutate({ session: session.id })}>
-            {t.resume}
-          </Button>
-        )}
+        {halted && resumable && <Resume session={session} />}
       </div>
+    </div>
+  )
+}
+
+/** The log ends in mid-turn and nothing runs here: its process was killed, or is another one. */
+export function UnfinishedTurn({ session }: SessionProps): ReactNode {
+  return (
+    <div className={styles.block}>
+      <Notice actions={!session.parent && <Resume session={session} />}>{t.unfinished}</Notice>
     </div>
   )
 }

@@ -51,6 +51,7 @@ export class RowBuilder {
   /** For each unfinished call: its row, then its place among each level of nested calls. */
   private readonly openCalls = new Map<string, number[]>()
   private readonly askingCalls = new Map<string, string>()
+  private ended = false
   private totals: TurnTotals = { whole: false, output: 0, cost: 0, model: '', reply: '' }
 
   constructor(
@@ -59,8 +60,9 @@ export class RowBuilder {
     private start?: EventOf<'turn/start'>,
   ) {}
 
+  /** When the turn that has not ended began. */
   get turnStarted(): Millis | undefined {
-    return this.start?.time
+    return this.ended ? undefined : this.start?.time
   }
 
   add(event: LogEvent): void {
@@ -68,11 +70,13 @@ export class RowBuilder {
     switch (event.type) {
       case 'turn/start':
         this.start = event
+        this.ended = false
         this.totals = { whole: true, output: 0, cost: 0, model: '', reply: '' }
         return
       case 'turn/end':
         for (const id of this.openCalls.keys()) this.change(id, call => ({ ...call, status: 'failed' }))
         this.openCalls.clear()
+        this.ended = true
         this.rows.push({ ...place, kind: 'end', event, start: this.start, totals: this.totals })
         return
       case 'user/message':

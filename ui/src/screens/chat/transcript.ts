@@ -15,6 +15,8 @@ export interface TranscriptState {
   /** Whether the last change added rows at the start, in which case the list keeps its distance from the end. */
   prepended: boolean
   turnStarted?: Millis
+  /** Whether this process has written to the session since it was opened here. */
+  pushed?: boolean
 }
 
 const hasFace = (type: string): boolean => face('eventFaces', type) !== undefined
@@ -33,7 +35,14 @@ export class Transcript {
   /** Returns the function that stops following. */
   follow(): () => void {
     this.reload()
-    return onPush(push => this.receive(push))
+    const stop = onPush(push => this.receive(push))
+    // What a `weft run` adds is not pushed to this process.
+    const catchUp = (): void => this.catchUp()
+    window.addEventListener('focus', catchUp)
+    return () => {
+      stop()
+      window.removeEventListener('focus', catchUp)
+    }
   }
 
   reload(): void {
@@ -64,7 +73,12 @@ export class Transcript {
   private receive(push: Push): void {
     if (push.kind === 'stale' && push.topic === 'transcript' && (push.session ?? this.session) === this.session) this.reload()
     if (push.kind !== 'events' || push.session !== this.session) return
+    this.store.setState({ pushed: true })
     if (this.store.getState().loaded && (push.events[0]?.seq ?? 0) <= this.lastSeq + 1) return this.append(push.events)
+    this.catchUp()
+  }
+
+  private catchUp(): void {
     if (this.catchingUp) return
     this.catchingUp = true
     void this.enqueue(async () => {

@@ -9,7 +9,7 @@ import { Parts, slot } from '@/slots'
 import { AttachButton, Attachments, pasteImages } from './Attachments'
 import styles from './composer.module.css'
 import { t } from './messages'
-import { attach, useAttachments } from './outbox'
+import { useAttachments } from './outbox'
 import { ChoicePickers, useModel } from './pickers'
 import { SuggestionList } from './SuggestionList'
 import { type Suggestion, triggerAt, useSuggestions } from './suggestions'
@@ -94,14 +94,7 @@ export function Composer({ draft, target, workspace, choices, onChoose, onSend, 
 
   const busyPlaceholder = (whileBusy === 'queue' ? t.queuePlaceholder : t.steerPlaceholder)(shortcutLabel('Mod+Enter'))
   return (
-    <div
-      className={styles.composer}
-      onDrop={event => {
-        if (event.dataTransfer.files.length === 0) return
-        event.preventDefault()
-        void attach(draft, [...event.dataTransfer.files])
-      }}
-    >
+    <div className={styles.composer}>
       {suggestions.length > 0 && <SuggestionList id={listId} suggestions={suggestions} active={active} onPick={pick} />}
       {images.length > 0 && <Attachments draft={draft} images={images} unseen={model?.images === false} />}
       <textarea
