@@ -1,5 +1,8 @@
 //! A Tauri window with one word in it: what the window's benchmark measures Weft against.
 
+#[path = "../src/renderer.rs"]
+mod renderer;
+
 use std::borrow::Cow;
 
 use tauri::utils::assets::{AssetKey, AssetsIter, CspHash};
@@ -22,6 +25,8 @@ impl tauri::Assets<tauri::Wry> for OneWord {
 }
 
 fn main() -> tauri::Result<()> {
+    // SAFETY: no thread has been started yet.
+    unsafe { renderer::paint_plainly_without_a_gpu() };
     tauri::Builder::default()
         .setup(|app| {
             WebviewWindowBuilder::new(app, "main", WebviewUrl::default()).title("Weft").inner_size(1440.0, 900.0).build()?;

@@ -11,7 +11,8 @@ use weft_host::{Host, Options};
 use weft_protocol::CommandError;
 use weft_protocol::push::Push;
 
-const FRAME: Duration = Duration::from_millis(16);
+/// At 30 a second: each batch is a script that the page must run.
+const FRAME: Duration = Duration::from_millis(33);
 const LONGEST_SHUTDOWN: Duration = Duration::from_secs(10);
 
 pub struct Bridge {

@@ -8,6 +8,7 @@ mod dialogs;
 mod dropped;
 mod opener;
 mod quitting;
+mod renderer;
 mod signals;
 
 use std::error::Error;
@@ -26,6 +27,8 @@ const USAGE: &str = "Usage: weft-desktop [FOLDER]\n\nOpens Weft's window, with a
 
 fn main() -> ExitCode {
     weft_host::run_helper_if_asked();
+    // SAFETY: no thread has been started yet.
+    unsafe { renderer::paint_plainly_without_a_gpu() };
     let argument = std::env::args_os().nth(1).map(PathBuf::from);
     match argument.as_deref().and_then(Path::to_str) {
         Some("--version" | "-V") => println!("weft-desktop {}", env!("CARGO_PKG_VERSION")),

@@ -9,7 +9,6 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use base64::Engine;
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 use serde_json::{Value, json};
@@ -213,12 +212,14 @@ impl Window {
 
     /// Saves `target/screenshots/NAME.png`.
     pub async fn screenshot(&self, name: &str) {
-        self.eval("await frame()").await;
-        let picture = self.driver.get("screenshot").await.unwrap();
+        // Nothing says when a frame has reached the display.
+        let size = self
+            .eval("await frame(); await new Promise(shown => setTimeout(shown, 600)); return [outerWidth, outerHeight]")
+            .await;
+        let picture = self.desktop.picture(size[0].as_u64().unwrap() as u32, size[1].as_u64().unwrap() as u32);
         let folder = repository().join("target/screenshots");
         std::fs::create_dir_all(&folder).unwrap();
-        let bytes = base64::engine::general_purpose::STANDARD.decode(picture.as_str().unwrap()).unwrap();
-        std::fs::write(folder.join(format!("{name}.png")), bytes).unwrap();
+        picture.save(folder.join(format!("{name}.png"))).unwrap();
     }
 
     /// Fails if axe has a serious finding in either theme. With `WEFT_SCREENSHOTS` set, it first saves `NAME.png` (light,

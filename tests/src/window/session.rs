@@ -6,6 +6,7 @@ use std::os::unix::fs::DirBuilderExt;
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, Stdio};
 
+use image::{Rgb, RgbImage};
 use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;
 use tempfile::TempDir;
@@ -49,7 +50,7 @@ impl Drop for Daemon {
 pub struct DesktopSession {
     variables: Vec<(OsString, OsString)>,
     daemons: Vec<Daemon>,
-    _folder: TempDir,
+    folder: TempDir,
 }
 
 impl DesktopSession {
@@ -58,13 +59,26 @@ impl DesktopSession {
         let folder = tempfile::tempdir().unwrap();
         let root = folder.path().to_owned();
         std::fs::DirBuilder::new().mode(0o700).create(root.join("run")).unwrap();
-        let mut session = Self { variables, daemons: Vec::new(), _folder: folder };
+        let mut session = Self { variables, daemons: Vec::new(), folder };
         session.set("XDG_RUNTIME_DIR", root.join("run"));
         session.set("NO_AT_BRIDGE", "1");
         session.set("LANG", "C.UTF-8");
 
-        let display =
-            session.announce("Xvfb", &["-displayfd", "1", "-screen", "0", "1600x1000x24", "-nolisten", "tcp", "-noreset"]);
+        let display = session.announce(
+            "Xvfb",
+            &[
+                "-displayfd",
+                "1",
+                "-screen",
+                "0",
+                "1600x1000x24",
+                "-nolisten",
+                "tcp",
+                "-noreset",
+                "-fbdir",
+                root.to_str().unwrap(),
+            ],
+        );
         session.set("DISPLAY", format!(":{display}"));
         let config = root.join("bus.conf");
         std::fs::write(&config, BUS_CONFIG.replace("SOCKET", root.join("run/bus").to_str().unwrap())).unwrap();
@@ -86,6 +100,18 @@ impl DesktopSession {
     pub fn output(&self, program: &str, arguments: &[&str]) -> String {
         let output = self.command(program).args(arguments).output().unwrap_or_else(|error| panic!("{program}: {error}"));
         String::from_utf8_lossy(&output.stdout).trim().to_owned()
+    }
+
+    /// The display's top left corner. WebDriver's own screenshots hang when there is no GPU, and leave out what is native.
+    pub fn picture(&self, width: u32, height: u32) -> RgbImage {
+        // An XWD file: a header, a table of colours, then rows of blue, green, red and a spare byte.
+        let dump = std::fs::read(self.folder.path().join("Xvfb_screen0")).unwrap();
+        let field = |index: usize| u32::from_be_bytes(dump[index * 4..][..4].try_into().unwrap());
+        let (start, row_bytes) = (field(0) + field(19) * 12, field(12));
+        RgbImage::from_fn(width, height, |x, y| {
+            let at = (start + y * row_bytes + x * 4) as usize;
+            Rgb([dump[at + 2], dump[at + 1], dump[at]])
+        })
     }
 
     fn set(&mut self, name: &str, value: impl Into<OsString>) {

@@ -13,8 +13,9 @@ export interface Live {
 }
 
 const KEPT_OUTPUT = 32_000
-/** Text that flows is redrawn this often, which leaves most frames free for typing. */
-const REDRAW_MILLISECONDS = 40
+/** Text that flows is redrawn this often at most, and less often where frames are slow, which leaves time for typing. */
+const SHORTEST_PAUSE = 50
+const LONGEST_PAUSE = 500
 
 const blank = (): Live => ({ text: '', reasoning: '', call: '', output: new Map() })
 const nothing = blank()
@@ -26,6 +27,16 @@ function notify(): void {
   clearTimeout(redraw)
   redraw = undefined
   listeners.forEach(listener => listener())
+}
+
+let pause = SHORTEST_PAUSE
+
+function redrawAndPace(): void {
+  const started = performance.now()
+  notify()
+  requestAnimationFrame(() =>
+    setTimeout(() => (pause = Math.min(LONGEST_PAUSE, Math.max(SHORTEST_PAUSE, 3 * (performance.now() - started))))),
+  )
 }
 
 function append(live: Live, stream: Stream, text: string): void {
@@ -48,7 +59,7 @@ onPush(push => {
   if (push.kind === 'delta') {
     if (!sessions.has(push.session)) sessions.set(push.session, blank())
     append(sessions.get(push.session) ?? blank(), push.stream, push.text)
-    redraw ??= setTimeout(notify, REDRAW_MILLISECONDS)
+    redraw ??= setTimeout(redrawAndPace, pause)
   } else if (push.kind === 'events') {
     push.events.forEach(event => settle(push.session, event))
     notify()

@@ -1,5 +1,5 @@
 import { ImagePlus, X } from 'lucide-react'
-import { type ClipboardEvent, type ReactNode, useRef } from 'react'
+import { type ClipboardEvent, memo, type ReactNode, useRef } from 'react'
 import { imageUrls } from '@/client'
 import { IconButton } from '@/design'
 import type { Part } from '@/protocol'
@@ -27,7 +27,7 @@ export function Attachments({ draft, images, unseen }: { draft: string; images: 
   )
 }
 
-export function AttachButton({ draft }: { draft: string }): ReactNode {
+export const AttachButton = memo(function AttachButton({ draft }: { draft: string }): ReactNode {
   const input = useRef<HTMLInputElement>(null)
   return (
     <>
@@ -45,7 +45,7 @@ export function AttachButton({ draft }: { draft: string }): ReactNode {
       />
     </>
   )
-}
+})
 
 export async function pasteImages(draft: string, event: ClipboardEvent): Promise<void> {
   const files = [...event.clipboardData.files]

@@ -1,5 +1,5 @@
 import { ArrowUp, Square } from 'lucide-react'
-import { type KeyboardEvent, type ReactNode, useEffect, useId, useLayoutEffect, useRef, useState } from 'react'
+import { type KeyboardEvent, type ReactNode, useEffect, useId, useRef, useState } from 'react'
 import { setDraft, usePreferences } from '@/client'
 import { useDrafts } from '@/client/drafts'
 import { IconButton, isComposing, reportError, shortcutLabel } from '@/design'
@@ -54,16 +54,6 @@ export function Composer({ draft, target, workspace, choices, onChoose, onSend, 
     if (performance.getEntriesByName('composer-ready').length === 0)
       requestAnimationFrame(() => performance.mark('composer-ready'))
   }, [])
-  useLayoutEffect(() => {
-    const box = field.current
-    if (!box) return
-    // The frame keeps its height meanwhile, or the chat above would lose its place.
-    const frame = box.parentElement ?? box
-    frame.style.minHeight = `${frame.offsetHeight}px`
-    box.style.height = ''
-    box.style.height = `${box.scrollHeight}px`
-    frame.style.minHeight = ''
-  }, [text])
 
   const pick = ({ insert }: Suggestion): void => {
     if (!trigger || caret === null || !field.current) return
@@ -97,26 +87,29 @@ export function Composer({ draft, target, workspace, choices, onChoose, onSend, 
     <div className={styles.composer}>
       {suggestions.length > 0 && <SuggestionList id={listId} suggestions={suggestions} active={active} onPick={pick} />}
       {images.length > 0 && <Attachments draft={draft} images={images} unseen={model?.images === false} />}
-      <textarea
-        ref={field}
-        id={COMPOSER_ID}
-        rows={1}
-        value={text}
-        aria-label={t.message}
-        aria-autocomplete="list"
-        aria-controls={suggestions.length > 0 ? listId : undefined}
-        aria-activedescendant={suggestions.length > 0 ? `${listId}-${active}` : undefined}
-        placeholder={onStop ? busyPlaceholder : target && 'session' in target ? t.replyPlaceholder : t.startPlaceholder}
-        onChange={({ target: box }) => {
-          setDraft(draft, box.value)
-          setCaret(box.selectionStart)
-          setMoved(0)
-        }}
-        onSelect={({ currentTarget: box }) => caret !== null && setCaret(box.selectionStart)}
-        onBlur={() => setCaret(null)}
-        onKeyDown={onKeyDown}
-        onPaste={event => pasteImages(draft, event).catch(reportError)}
-      />
+      <div className={styles.field}>
+        <div aria-hidden>{text.slice(0, 4000)} </div>
+        <textarea
+          ref={field}
+          id={COMPOSER_ID}
+          rows={1}
+          value={text}
+          aria-label={t.message}
+          aria-autocomplete="list"
+          aria-controls={suggestions.length > 0 ? listId : undefined}
+          aria-activedescendant={suggestions.length > 0 ? `${listId}-${active}` : undefined}
+          placeholder={onStop ? busyPlaceholder : target && 'session' in target ? t.replyPlaceholder : t.startPlaceholder}
+          onChange={({ target: box }) => {
+            setDraft(draft, box.value)
+            setCaret(box.selectionStart)
+            setMoved(0)
+          }}
+          onSelect={({ currentTarget: box }) => caret !== null && setCaret(box.selectionStart)}
+          onBlur={() => setCaret(null)}
+          onKeyDown={onKeyDown}
+          onPaste={event => pasteImages(draft, event).catch(reportError)}
+        />
+      </div>
       <div className={`row tight ${styles.tools}`}>
         <AttachButton draft={draft} />
         <ChoicePickers choices={choices} onChange={onChoose} />

@@ -1,5 +1,5 @@
 import { Brain, Eye, Layers, Settings2, Shield, ShieldOff } from 'lucide-react'
-import type { ComponentProps, ReactNode } from 'react'
+import { type ComponentProps, memo, type ReactNode } from 'react'
 import { openSettings, useCommand, useSettings } from '@/client'
 import { MenuItem, type Option, Select } from '@/design'
 import type { Choices, ModelChoice, Permission } from '@/protocol'
@@ -70,7 +70,13 @@ export function PermissionPicker({ value, ...rest }: PickerProps<Permission>): R
 }
 
 /** The composer's model, effort and permission. */
-export function ChoicePickers({ choices, onChange }: { choices: Choices; onChange: (changed: Choices) => void }): ReactNode {
+export const ChoicePickers = memo(function ChoicePickers({
+  choices,
+  onChange,
+}: {
+  choices: Choices
+  onChange: (changed: Choices) => void
+}): ReactNode {
   const model = useModel(choices.model)
   const quiet = { variant: 'ghost', size: 'small' } as const
   const levels = model?.efforts.map(level => ({ value: level, label: level })) ?? []
@@ -97,4 +103,4 @@ export function ChoicePickers({ choices, onChange }: { choices: Choices; onChang
       />
     </>
   )
-}
+})
