@@ -74,7 +74,7 @@ async fn a_newcomer_adds_a_provider_has_a_bug_fixed_and_finds_it_after_a_restart
     window.press("Control+n").await;
     window.restart().await;
     window.see("What should we work on?").await;
-    window.click("button", "Discounts come").await;
+    window.click("button", "A short summary").await;
     window.see("callers pass a percentage").await;
     window.send("Thanks.").await;
     window.see("finished").await;
