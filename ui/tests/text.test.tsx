@@ -5,6 +5,7 @@ import { linesOfPatch, patchBetween } from '@/design/diffLines'
 import { markdownBlocks } from '@/design/markdownBlocks'
 import MarkdownBody from '@/design/MarkdownBody'
 import { triggerAt } from '@/screens/composer/suggestions'
+import { spelledOut } from '@/screens/tools/cards'
 
 const html = text =>
   renderToStaticMarkup(
@@ -64,4 +65,8 @@ test.each([
 ])('%s suggests for %s', (text, expected) => {
   const trigger = triggerAt(text, text.length)
   expect(trigger ? trigger.sign + trigger.query : undefined).toBe(expected)
+})
+
+test('a command that awaits approval cannot hide or reorder its text', () => {
+  expect(spelledOut('ls \u202e; rm x\r\n\t说明\rok')).toBe('ls <U+202E>; rm x\r\n\t说明<U+000D>ok')
 })

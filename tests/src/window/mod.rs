@@ -101,7 +101,7 @@ impl Window {
 
     /// Replaces the text of the field that has this label, as pasting would.
     pub async fn fill(&self, label: &str, text: &str) {
-        let script = "const field = find('textbox', args[0]); if (!field || field.disabled) return null
+        let script = "const field = find('textbox', args[0]); if (!field || field.matches(':disabled')) return null
             field.focus(); document.execCommand('selectAll'); document.execCommand(args[1] ? 'insertText' : 'delete', false, args[1])
             await frame(); return true";
         self.wait(&format!("a field labelled {label:?}"), script, json!([label, text])).await;

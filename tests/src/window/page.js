@@ -32,7 +32,7 @@ export const frame = () => new Promise(resolve => requestAnimationFrame(() => re
 /** Where to click an element once it is enabled, in view, at rest and uncovered. */
 export async function target(role, name) {
   const element = find(role, name)
-  if (!element || element.disabled) return null
+  if (!element || element.matches(':disabled')) return null
   element.scrollIntoView({ block: 'nearest' })
   const before = element.getBoundingClientRect()
   await frame()

@@ -1,5 +1,6 @@
-import { lazy, memo, type ReactNode, Suspense } from 'react'
+import { memo, type ReactNode } from 'react'
 import { baseName } from '@/i18n'
+import { onDemand } from './onDemand'
 
 /** Past this many characters, colouring would hold up a frame. */
 const LONGEST_HIGHLIGHTED = 30_000
@@ -9,18 +10,11 @@ interface Props {
   language?: string
 }
 
-const Coloured = lazy(async () => {
-  const { highlight } = await import('./highlighter')
-  return { default: ({ code, language }: Required<Props>): ReactNode => highlight(code, language) }
-})
+const useHighlighter = onDemand(() => import('./highlighter'))
 
-export const Highlighted = memo(function Highlighted({ code, language }: Props): ReactNode {
-  if (!language || code.length > LONGEST_HIGHLIGHTED) return code
-  return (
-    <Suspense fallback={code}>
-      <Coloured code={code} language={language} />
-    </Suspense>
-  )
+export const Highlighted = memo(function Highlighted({ code, language = '' }: Props): ReactNode {
+  const highlighter = useHighlighter(language !== '' && code.length <= LONGEST_HIGHLIGHTED)
+  return highlighter ? highlighter.highlight(code, language) : code
 })
 
 /** The highlighter knows languages by their usual extensions. */

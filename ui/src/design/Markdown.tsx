@@ -1,18 +1,16 @@
-import { lazy, memo, type ReactNode, Suspense } from 'react'
+import { memo, type ReactNode } from 'react'
 import { ErrorBoundary } from './ErrorBoundary'
+import { onDemand } from './onDemand'
 
-const MarkdownBody = lazy(() => import('./MarkdownBody'))
+const useBody = onDemand(() => import('./MarkdownBody'))
 
 /** Safe for untrusted text, and cheap to give a text that grows. */
 export const Markdown = memo(function Markdown({ text }: { text: string }): ReactNode {
+  const Body = useBody()?.default
   const plain = <p className="prewrap">{text}</p>
   return (
     <div className="markdown">
-      <ErrorBoundary fallback={() => plain}>
-        <Suspense fallback={plain}>
-          <MarkdownBody text={text} />
-        </Suspense>
-      </ErrorBoundary>
+      <ErrorBoundary fallback={() => plain}>{Body ? <Body text={text} /> : plain}</ErrorBoundary>
     </div>
   )
 })

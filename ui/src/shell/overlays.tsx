@@ -1,8 +1,6 @@
-import { lazy } from 'react'
 import { showDialog } from '@/design'
-
-const Palette = lazy(() => import('./Palette'))
-const Shortcuts = lazy(() => import('./Shortcuts'))
+import Palette from './Palette'
+import Shortcuts from './Shortcuts'
 
 export function openPalette(): void {
   showDialog(close => <Palette close={close} />)

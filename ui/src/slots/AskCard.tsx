@@ -1,5 +1,5 @@
 import { Bot, type LucideIcon } from 'lucide-react'
-import type { ReactNode } from 'react'
+import { type ReactNode, useEffect, useState } from 'react'
 import { openSession } from '@/client'
 import { Button } from '@/design'
 import type { PendingAsk } from '@/protocol'
@@ -18,6 +18,12 @@ interface AskCardProps extends SessionProps {
 
 /** The frame of everything that an agent asks the user. */
 export function AskCard({ session, pending, icon: Icon, title, footer, children }: AskCardProps): ReactNode {
+  // The second half of a double click must not answer the ask that comes next.
+  const [armed, setArmed] = useState(false)
+  useEffect(() => {
+    const timer = setTimeout(() => setArmed(true), 350)
+    return () => clearTimeout(timer)
+  }, [])
   return (
     <section className={`card ${styles.ask}`} aria-label={title}>
       <div className="row">
@@ -32,7 +38,9 @@ export function AskCard({ session, pending, icon: Icon, title, footer, children 
       <div className={`stack scroll ${styles.askBody}`} tabIndex={0}>
         {children}
       </div>
-      <div className="row end wrap">{footer}</div>
+      <fieldset className="row end wrap" disabled={!armed}>
+        {footer}
+      </fieldset>
     </section>
   )
 }

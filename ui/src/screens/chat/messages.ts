@@ -15,7 +15,7 @@ export const t = catalog(
     cutOff: 'The reply reached the model’s output limit. Ask it to go on, or raise the limit in the provider’s settings.',
     retrying: (attempt: number, of: number, seconds: number) =>
       `Retry ${attempt} of ${of}${seconds > 0 ? ` in ${seconds}s` : ''}`,
-    retried: (attempts: number) => `Retried ${plural(attempts, 'time')}`,
+    retried: (attempts: number) => plural(attempts, 'failed request'),
     stopped: 'Stopped',
     interrupted: 'Weft closed during this turn',
     unfinished: 'This turn has not finished. Weft closed during it, or it is running in a terminal.',
@@ -54,7 +54,7 @@ export const t = catalog(
     preparing: tool => `正在准备 ${tool}`,
     cutOff: '回复达到了模型的输出上限。可以让它继续，或在提供商设置中调高上限。',
     retrying: (attempt, of, seconds) => `${seconds > 0 ? `${seconds} 秒后` : '正在'}进行第 ${attempt}/${of} 次重试`,
-    retried: attempts => `已重试 ${attempts} 次`,
+    retried: attempts => `${attempts} 次请求失败`,
     stopped: '已停止',
     interrupted: 'Weft 在本轮进行中关闭了',
     unfinished: '本轮尚未结束：Weft 中途关闭了，或者它正在终端中运行。',

@@ -1,15 +1,21 @@
 import { ArrowLeft } from 'lucide-react'
 import { Tabs } from 'radix-ui'
 import type { ReactNode } from 'react'
-import { openNewSession, openSession, type Reveal, usePendingAsks, useSession } from '@/client'
+import { openNewSession, openSession, type Reveal, useCommand, usePendingAsks, useSession } from '@/client'
 import { Badge, Button, Contained, ErrorState, IconButton, LoadingState, Notice, TabList, WorkspaceContext } from '@/design'
 import { baseName } from '@/i18n'
 import type { SessionId } from '@/protocol'
+import { presetName } from '@/screens/presets/names'
 import { Parts, type SessionProps, slot } from '@/slots'
 import { t } from './messages'
 import styles from './session.module.css'
 import { SessionMenu, titleOf } from './SessionMenu'
 import { PanelButton, SidePanel } from './SidePanel'
+
+function PresetBadge({ id }: { id: string }): ReactNode {
+  const preset = useCommand('presets.list', {}, { topic: 'presets' }).data?.find(preset => preset.id === id)
+  return <Badge>{preset ? presetName(preset) : id}</Badge>
+}
 
 function Header({ session }: SessionProps): ReactNode {
   const { parent, settings } = session
@@ -21,7 +27,7 @@ function Header({ session }: SessionProps): ReactNode {
         <span className={`muted truncate ${styles.where}`} title={session.workspace}>
           {baseName(session.workspace)}
         </span>
-        {settings.preset !== 'standard' && <Badge>{settings.preset}</Badge>}
+        {settings.preset !== 'standard' && <PresetBadge id={settings.preset} />}
       </div>
       <Parts of={slot('sessionHeader')} props={{ session }} />
       <TabList label={t.views} options={slot('sessionTabs').map(tab => ({ value: tab.id, label: tab.title() }))} />

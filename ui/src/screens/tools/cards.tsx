@@ -9,7 +9,7 @@ export function DiffCard({ card }: CardFaceProps<'diff'>): ReactNode {
   return card.files.map(file => (
     <Diff
       key={file.path}
-      patch={file.patch}
+      patch={spelledOut(file.patch)}
       path={file.path}
       title={
         <>
@@ -25,8 +25,14 @@ export function firstLineOf(patch: string): number {
   return Math.max(1, Number(/^@@ \S+ \+(\d+)/.exec(patch)?.[1] ?? 1))
 }
 
+/** What is approved must be what is seen, so characters that hide or reorder text are spelled out. */
+export function spelledOut(text: string): string {
+  const hidden = /(?![\n\t]|\r\n)[\p{Control}\p{Bidi_Control}\u200b\ufeff]/gu
+  return text.replace(hidden, character => `<U+${character.charCodeAt(0).toString(16).toUpperCase().padStart(4, '0')}>`)
+}
+
 export function CodeCard({ card }: CardFaceProps<'code'>): ReactNode {
-  return <CodeBlock code={card.text} language={card.language} wrap />
+  return <CodeBlock code={spelledOut(card.text)} language={card.language} wrap />
 }
 
 export function ExitCard({ card }: CardFaceProps<'exit'>): ReactNode {

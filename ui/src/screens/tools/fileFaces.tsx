@@ -53,7 +53,7 @@ export function ChangeFace(props: ToolFaceProps): ReactNode {
       title={creates ? t.write : t.edit}
       line={file && firstLineOf(file.patch)}
       detail={file && <DiffStat added={file.added} removed={file.removed} />}
-      defaultOpen={file && file.added + file.removed <= 40 && !call.result?.parent}
+      defaultOpen={file && file.patch !== '' && file.added + file.removed <= 40 && !call.result?.parent}
     >
       {file && (
         <>
