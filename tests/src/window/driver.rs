@@ -19,6 +19,7 @@ impl Driver {
     /// Starts the app, and returns once its page can be driven.
     pub async fn launch(session: &DesktopSession, binary: &Path, arguments: &[String]) -> Self {
         // An error means that another test has installed it.
+        #[expect(deprecated, reason = "the client needs some provider, though it never speaks TLS")]
         rustls::crypto::ring::default_provider().install_default().ok();
         let client = reqwest::Client::builder().no_proxy().pool_max_idle_per_host(0).timeout(PATIENCE * 2).build().unwrap();
         let port = TcpListener::bind("127.0.0.1:0").and_then(|listener| listener.local_addr()).unwrap().port();

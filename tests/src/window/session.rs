@@ -75,6 +75,7 @@ impl DesktopSession {
                 "-nolisten",
                 "tcp",
                 "-noreset",
+                "-nocursor",
                 "-fbdir",
                 root.to_str().unwrap(),
             ],
