@@ -49,7 +49,7 @@ async fn search_is_set_up_in_the_window_and_the_agent_searches_fetches_and_looks
     window.choose("Proxy mode", "None").await;
     saved("mode: none").await;
     window.review("web-settings").await;
-    window.press("Escape").await;
+    window.click("button", "Back").await;
 
     window.send("How is cloth woven?").await;
     window.see(&format!("{}/basics", site.url)).await;
