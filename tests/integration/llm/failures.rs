@@ -132,3 +132,29 @@ async fn a_quirk_that_an_error_names_is_met_once() {
     }
     assert_eq!((provider.steps().len(), &provider.last().body["max_completion_tokens"]), (3, &json!(500)));
 }
+
+#[tokio::test]
+async fn a_key_written_as_a_variables_name_is_not_repeated() {
+    let mut line = Line::open(json!({ "apiKeyEnv": API_KEY }), json!({}), [refuse(401, "no")]).await;
+    let message = line.attempt().await.unwrap_err().message;
+    assert!(message.contains("apiKeyEnv holds a key") && !message.contains(API_KEY), "{message}");
+}
+
+#[tokio::test]
+async fn a_connection_closed_before_any_answer_is_replaced_unseen_and_keep_alives_do_not_last_for_ever() {
+    use tokio::io::{AsyncReadExt, AsyncWriteExt};
+    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let url = format!("http://{}", listener.local_addr().unwrap());
+    let _server = tokio_util::task::AbortOnDropHandle::new(tokio::spawn(async move {
+        listener.accept().await.unwrap().0.read_u8().await.unwrap();
+        let mut socket = listener.accept().await.unwrap().0;
+        socket.read_u8().await.unwrap();
+        socket.write_all(b"HTTP/1.1 200 OK\r\n\r\n").await.unwrap();
+        let mut pulse = tokio::time::interval(std::time::Duration::from_millis(10));
+        while socket.write_all(b": keep-alive\n\n").await.is_ok() {
+            pulse.tick().await;
+        }
+    }));
+    let mut line = Line::open(json!({ "baseURL": url, "maxRetries": 0, "streamIdleTimeoutMs": 300 }), json!({}), []).await;
+    assert_says(&line.attempt().await.unwrap_err().message, "streamIdleTimeoutMs");
+}

@@ -1,4 +1,4 @@
-//! Opt-in: `LLAMA_SERVER=… LLAMA_MODEL=….gguf cargo it -- --ignored real_server`. Any model will do; its words are not judged.
+//! Opt-in: `LLAMA_SERVER=… LLAMA_MODEL=….gguf cargo it -- --ignored llm::real_server`. Any model will do.
 
 use std::process::Stdio;
 

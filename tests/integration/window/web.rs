@@ -34,7 +34,7 @@ async fn search_is_set_up_in_the_window_and_the_agent_searches_fetches_and_looks
     };
 
     window.click("button", "Settings").await;
-    window.click("text", "Web").await;
+    window.click("text", "Web and proxy").await;
     window.click("button", "Try a search").await;
     window.see("Tavily needs a key").await;
     window.fill("API key", "tvly-0123456789abcdef").await;

@@ -44,6 +44,11 @@ pub fn key_prefix(id: &str) -> String {
     format!("provider/{id}/")
 }
 
+/// Whether what stands for a variable's name is rather the key itself, and so must not be repeated.
+pub fn is_pasted_key(variable: &str) -> bool {
+    variable.contains(['-', '.']) || (variable.len() >= 32 && variable.contains(char::is_lowercase))
+}
+
 pub fn key_in_environment(provider: &Provider) -> Option<String> {
     let value = std::env::var(provider.api_key_env.as_deref()?.trim().trim_start_matches('$')).ok()?;
     Some(address::clean_key(&value).to_owned()).filter(|key| !key.is_empty())
@@ -91,38 +96,22 @@ impl Connection<'_> {
     pub async fn exchange(&self, body: Body, progress: &mut OnProgress<'_>) -> Result<Assembly, Fault> {
         let idle =
             Duration::from_millis(self.provider.stream_idle_timeout_ms.filter(|ms| *ms > 0).unwrap_or(IDLE_MS).min(86_400_000));
-        let request = self.request(Method::POST, self.endpoint())?;
-        let request = request.header(CONTENT_TYPE, "application/json").header(CONTENT_LENGTH, body.len()).body(body);
-        let response = self.send(request, idle).await?;
+        let request = || -> Result<_, Failure> {
+            let request = self.request(Method::POST, self.endpoint())?.header(CONTENT_TYPE, "application/json");
+            Ok(request.header(CONTENT_LENGTH, body.len()).body(body.clone()))
+        };
+        let mut sent = dispatch(request()?, idle).await?;
+        // A kept connection may be closed just as it is used again, as llama.cpp's is after a stream. That is no fault to show.
+        if sent.as_ref().is_err_and(|error| !error.is_connect()) {
+            sent = dispatch(request()?, idle).await?;
+        }
+        let response = successful(sent, idle).await?;
         stream::read(response, self.adapter.decoder(), idle, progress).await
     }
 
     /// A response whose status is a success.
     pub async fn send(&self, request: RequestBuilder, patience: Duration) -> Result<Response, Fault> {
-        let sent = timeout(patience, request.send()).await.map_err(|_| stream::stalled(patience))?;
-        let mut response = sent.map_err(|error| Fault::of_transport(&error))?;
-        let status = response.status();
-        if status.is_success() {
-            return Ok(response);
-        }
-        // Not followed, since the key would go along.
-        if let Some(target) = response.headers().get(LOCATION).filter(|_| status.is_redirection()) {
-            let target = response.url().join(&String::from_utf8_lossy(target.as_bytes()));
-            let target = target.map_or_else(|_| "another address".to_owned(), |url| address::shown(&url));
-            return Err(Fault::lasting(FailureKind::Settings, format!("the server redirects to {target}")));
-        }
-        let mut body = Vec::new();
-        let read = async {
-            while let Ok(Some(chunk)) = response.chunk().await {
-                body.extend_from_slice(&chunk);
-                if body.len() > MAX_ERROR_BYTES {
-                    break;
-                }
-            }
-        };
-        // The status says enough when the explanation does not come.
-        timeout(patience.min(Duration::from_secs(10)), read).await.unwrap_or_default();
-        Err(Fault::of_response(status.as_u16(), response.headers(), &String::from_utf8_lossy(&body)))
+        successful(dispatch(request, patience).await?, patience).await
     }
 
     /// The server's words without secrets, and short.
@@ -175,12 +164,45 @@ impl Connection<'_> {
             (None, _, Some((name, _))) => {
                 format!("Its stored key is for {}, so it was not sent to this host. Enter a key {enter}.", &name[prefix.len()..])
             }
+            (None, Some(variable), _) if is_pasted_key(variable) => {
+                format!("Its apiKeyEnv holds a key, not the name of a variable. Remove that, and enter the key {enter}.")
+            }
             (None, Some(variable), _) => {
                 format!("No key was sent, because {variable} is not set. Set it, or enter a key {enter}.")
             }
             (None, None, _) => format!("No key was sent. Enter one {enter}."),
         }
     }
+}
+
+async fn dispatch(request: RequestBuilder, patience: Duration) -> Result<reqwest::Result<Response>, Fault> {
+    timeout(patience, request.send()).await.map_err(|_| stream::stalled(patience))
+}
+
+async fn successful(sent: reqwest::Result<Response>, patience: Duration) -> Result<Response, Fault> {
+    let mut response = sent.map_err(|error| Fault::of_transport(&error))?;
+    let status = response.status();
+    if status.is_success() {
+        return Ok(response);
+    }
+    // Not followed, since the key would go along.
+    if let Some(target) = response.headers().get(LOCATION).filter(|_| status.is_redirection()) {
+        let target = response.url().join(&String::from_utf8_lossy(target.as_bytes()));
+        let target = target.map_or_else(|_| "another address".to_owned(), |url| address::shown(&url));
+        return Err(Fault::lasting(FailureKind::Settings, format!("the server redirects to {target}")));
+    }
+    let mut body = Vec::new();
+    let read = async {
+        while let Ok(Some(chunk)) = response.chunk().await {
+            body.extend_from_slice(&chunk);
+            if body.len() > MAX_ERROR_BYTES {
+                break;
+            }
+        }
+    };
+    // The status says enough when the explanation does not come.
+    timeout(patience.min(Duration::from_secs(10)), read).await.unwrap_or_default();
+    Err(Fault::of_response(status.as_u16(), response.headers(), &String::from_utf8_lossy(&body)))
 }
 
 fn setting_to_change(said: &str) -> &'static str {

@@ -20,7 +20,7 @@ use weft_kernel::{Ctx, NoConfig, Plugin};
 use weft_protocol::settings::Settings;
 
 use crate::address::clean_key;
-use crate::connection::KEY_PLACEHOLDER;
+use crate::connection::{KEY_PLACEHOLDER, is_pasted_key};
 use crate::templates;
 
 pub const REDACTED: &str = "[redacted]";
@@ -82,6 +82,7 @@ impl State {
         for value in variables.iter().filter_map(|name| std::env::var(name).ok()) {
             self.learn(clean_key(&value));
         }
+        variables.iter().filter(|name| is_pasted_key(name)).for_each(|key| self.learn(key));
         for (name, value) in settings.providers.values().flat_map(|provider| &provider.headers) {
             if is_secret_header(name) && !value.contains(KEY_PLACEHOLDER) {
                 self.learn(clean_key(value));

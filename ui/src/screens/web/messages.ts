@@ -2,7 +2,7 @@ import { catalog, plural } from '@/i18n'
 
 export const t = catalog(
   {
-    title: 'Web',
+    title: 'Web and proxy',
     fetch: 'Fetch',
     searchWeb: 'Search the web',
     results: (count: number) => plural(count, 'result'),
@@ -48,7 +48,7 @@ export const t = catalog(
     bypassHint: 'Hosts, domains or ranges, with commas between them.',
   },
   {
-    title: '网络',
+    title: '网络与代理',
     fetch: '获取网页',
     searchWeb: '搜索网络',
     results: count => `${count} 条结果`,

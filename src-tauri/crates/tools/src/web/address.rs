@@ -48,7 +48,7 @@ fn is_listed(url: &Url, private_hosts: &[String]) -> bool {
 fn refusal(url: &Url) -> ToolError {
     let host = host_of(url);
     ToolError::new(format!(
-        "{host} is a private address, so it was not fetched. The user can allow it under Settings > Web (web.privateHosts). \
+        "{host} is a private address, so it was not fetched. The user can allow it under Settings > Web and proxy (web.privateHosts). \
          For a server that you started, use curl."
     ))
 }

@@ -76,12 +76,12 @@ impl Service {
     fn chosen(&self) -> Result<Chosen, CommandError> {
         let settings = self.settings.current().web.search.clone();
         let settings =
-            settings.ok_or_else(|| CommandError::new("No search service is chosen. Pick one under Settings > Web."))?;
+            settings.ok_or_else(|| CommandError::new("No search service is chosen. Pick one under Settings > Web and proxy."))?;
         let engine = Engine::of(settings.service);
         let base = settings.base_url.as_deref().or(engine.base_url).and_then(|base| Url::parse(base.trim()).ok());
         let base = base.filter(|base| matches!(base.scheme(), "http" | "https")).ok_or_else(|| {
             CommandError::new(format!(
-                "{} needs its address, such as https://search.example.com. Give it under Settings > Web.",
+                "{} needs its address, such as https://search.example.com. Give it under Settings > Web and proxy.",
                 engine.name
             ))
         })?;
@@ -133,7 +133,7 @@ impl Searcher for Service {
             None => chosen.key_in_environment(),
         };
         if key.is_none() && engine.base_url.is_some() {
-            return Err(CommandError::new(format!("{name} needs a key. Enter one under Settings > Web.")));
+            return Err(CommandError::new(format!("{name} needs a key. Enter one under Settings > Web and proxy.")));
         }
         // A redirect would take the key along.
         let client = self.http.builder()?.redirect(reqwest::redirect::Policy::none()).timeout(patience).build()?;
@@ -145,14 +145,14 @@ impl Searcher for Service {
         let cure = match response.status().as_u16() {
             200..300 => match serde_json::from_slice(&body).ok().and_then(|answer| engine.hits(&answer)) {
                 Some(hits) => return Ok(hits),
-                None => "The answer holds no list of results. Check the service and its address under Settings > Web.",
+                None => "The answer holds no list of results. Check the service and its address under Settings > Web and proxy.",
             },
             403 if chosen.settings.service == SearchService::Searxng => {
                 "Add `json` to search.formats in the instance's settings.yml."
             }
-            401 | 403 | 422 => "Check the key under Settings > Web.",
+            401 | 403 | 422 => "Check the key under Settings > Web and proxy.",
             402 | 429 | 432 => "The plan's limit is reached: wait, or send fewer queries.",
-            _ => "Try again later, or check its address under Settings > Web.",
+            _ => "Try again later, or check its address under Settings > Web and proxy.",
         };
         Err(CommandError::new(format!("{name} answered {}. {cure}", response.status())))
     }
