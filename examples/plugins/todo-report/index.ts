@@ -20,7 +20,10 @@ export function apply(ctx: Context): void {
     card: ({ total, items }) => [
       { kind: 'markdown', text: `**${total}** open` },
       { kind: 'table', columns: ['Place', 'Comment'], rows: items.map(item => [item.place, item.text]) },
-      { kind: 'buttons', buttons: items.slice(0, 3).map(item => ({ label: `Resolve ${item.place}`, action: 'resolve', value: item.place })) },
+      {
+        kind: 'buttons',
+        buttons: items.slice(0, 3).map(item => ({ label: `Resolve ${item.place}`, action: 'resolve', value: item.place })),
+      },
     ],
   })
   ctx.ui.action('resolve', (place: string) => ({ prompt: `Resolve the comment at ${place}.` }))

@@ -52,7 +52,10 @@ export interface Tool<Args, Value> {
   /** It changes nothing, so it may run beside other calls. */
   readOnly?: boolean
   /** `call.tools.read({ file_path })` needs `tool:read`, and obeys the session's sandbox and approvals. */
-  execute(args: Args, call: { session: Session; tools: Record<string, <Result>(args: object) => Promise<Result>> }): Awaitable<Value>
+  execute(
+    args: Args,
+    call: { session: Session; tools: Record<string, <Result>(args: object) => Promise<Result>> },
+  ): Awaitable<Value>
   /** What the window shows in place of the result's text. */
   card?(value: Value, args: Args): Block[]
 }
@@ -79,7 +82,12 @@ export type Reply = string | { text?: string; prompt?: string } | void
 
 export interface Commands {
   /** `/name input` in the composer. */
-  register(command: { name: string; description: string; hint?: string; run(input: string, session: Session): Awaitable<Reply> }): Dispose
+  register(command: {
+    name: string
+    description: string
+    hint?: string
+    run(input: string, session: Session): Awaitable<Reply>
+  }): Dispose
 }
 
 /** Needs `storage`. JSON values, 8 MB in all; a missing key gives null. */

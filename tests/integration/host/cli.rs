@@ -47,6 +47,10 @@ const HARNESS_STANDARD: &str = "
 - { id: subagent, name: '@deepseek-ai/dsh-tool-subagent', config: { provider: spawn, toolName: subagent, backgroundMode: continuable, maxDepth: 2 } }
 - { id: fork, name: '@deepseek-ai/dsh-tool-subagent', config: { provider: fork, toolName: fork, backgroundMode: one-shot, maxDepth: provider-managed } }
 - { id: ralph, name: '@deepseek-ai/dsh-tool-ralph', config: { subagentProvider: spawn, maxRounds: 64 } }
+- { id: worker, name: '@deepseek-ai/dsh-workflow-worker-thread', config: { provider: spawn } }
+- { id: workflow, name: '@deepseek-ai/dsh-tool-workflow' }
+- { id: presentation, name: '@deepseek-ai/dsh-agent-tool-presentation', config: { mode: both } }
+- { id: cordis, name: '@deepseek-ai/dsh-tool-cordis' }
 - { id: todo, name: '@deepseek-ai/dsh-tool-todo', config: { allowParallelInProgress: true } }
 - { id: a, name: '@deepseek-ai/dsh-tool-bash', config: { enableRunInBackground: true } }
 - { id: b, name: '@deepseek-ai/dsh-tool-fs', config: { readLimit: 2000, readMaxLineLength: 2000, readMaxBytes: 51200 } }

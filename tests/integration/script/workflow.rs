@@ -40,6 +40,13 @@ async fn a_pipeline_passes_each_item_through_its_stages_and_logs_its_progress() 
 }
 
 #[tokio::test]
+async fn a_childs_answer_is_checked_against_its_schema() {
+    let script = "return parallel(['42', 'words'].map(task => () => agent(`<task ${task}>`, { schema: { type: 'number' } })))";
+    let scratch = Scratch::new();
+    assert_says(&run(&scratch, script).await.1, "[42,null]");
+}
+
+#[tokio::test]
 async fn a_failed_child_gives_null_and_is_reported_with_its_cause() {
     let scratch = Scratch::new();
     let (chat, result) = run(&scratch, "return parallel([() => agent('<task ok>'), () => agent('<task fail>')])").await;

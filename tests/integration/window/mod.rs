@@ -10,5 +10,6 @@ mod mcp;
 mod presets;
 mod processes;
 mod providers;
+mod script;
 mod trajectory;
 mod web;

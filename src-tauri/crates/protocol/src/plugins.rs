@@ -76,7 +76,8 @@ pub struct PluginView {
     /// How many versions can be run. Of an installed plugin, only those seen since Weft started.
     pub versions: u32,
     pub running: Option<u32>,
-    /// What the version last tried asks for, and what the user allowed.
+    /// The version that was last to be started, what it asks for, and what the user allowed.
+    pub tried: Option<u32>,
     pub capabilities: Vec<String>,
     pub granted: Vec<String>,
     /// What it has registered, such as `tool double`.
@@ -129,7 +130,7 @@ pub struct ReadPluginVersion {
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
 pub struct PluginVersion {
-    pub purpose: String,
+    pub files: BTreeMap<String, String>,
     /// Against the version before it.
     pub changes: Vec<FileDiff>,
 }

@@ -31,7 +31,9 @@ class TextDecoder {
   }
 
   decode(input: ArrayBuffer | ArrayBufferView = new ArrayBuffer(0)): string {
-    const bytes = ArrayBuffer.isView(input) ? new Uint8Array(input.buffer, input.byteOffset, input.byteLength) : new Uint8Array(input)
+    const bytes = ArrayBuffer.isView(input)
+      ? new Uint8Array(input.buffer, input.byteOffset, input.byteLength)
+      : new Uint8Array(input)
     return host('utf8', JSON.stringify([...bytes]))
   }
 }
@@ -52,11 +54,13 @@ function clone(value: unknown, copies: Map<unknown, unknown>): unknown {
   return copy
 }
 
+const { fromHex } = Uint8Array as unknown as { fromHex(text: string): Uint8Array }
+
 const crypto = {
   randomUUID: (): string => host('uuid', ''),
   getRandomValues<T extends ArrayBufferView>(view: T): T {
     const bytes = new Uint8Array(view.buffer, view.byteOffset, view.byteLength)
-    for (let at = 0; at < bytes.length; at += 16) bytes.set(Uint8Array.fromHex(host('random', '')).subarray(0, bytes.length - at), at)
+    for (let at = 0; at < bytes.length; at += 16) bytes.set(fromHex(host('random', '')).subarray(0, bytes.length - at), at)
     return view
   },
 }
@@ -73,7 +77,9 @@ Math.random = (): number => {
 
 function absent(name: string): () => never {
   return () => {
-    throw new ReferenceError(`${name} does not exist here: this is not Node or a browser, and only tools reach files and the network`)
+    throw new ReferenceError(
+      `${name} does not exist here: this is not Node or a browser, and only tools reach files and the network`,
+    )
   }
 }
 

@@ -61,7 +61,12 @@ function effect(setUp: () => unknown): Dispose {
 
 async function fetch(url: unknown, init: { method?: string; headers?: object; body?: unknown } = {}): Promise<object> {
   const { method = 'GET', headers = {}, body } = init
-  const reply = await request<Reply>('fetch', { url: String(url), method, headers, body: body === undefined ? null : String(body) })
+  const reply = await request<Reply>('fetch', {
+    url: String(url),
+    method,
+    headers,
+    body: body === undefined ? null : String(body),
+  })
   return {
     status: reply.status,
     ok: reply.status >= 200 && reply.status < 300,
@@ -102,10 +107,15 @@ const ctx: Context = {
       needs(tool.name, 'string', "a tool's name")
       needs(tool.execute, 'function', "a tool's execute")
       const { description, parameters, returns, readOnly } = tool
-      return register('tool', tool.name, { description, parameters, returns, readOnly }, async (args: never, call: number, session: never) => {
-        const value = await tool.execute(args, { session, tools: toolsOf(call) as never })
-        return { value, card: tool.card?.(value, args) }
-      })
+      return register(
+        'tool',
+        tool.name,
+        { description, parameters, returns, readOnly },
+        async (args: never, call: number, session: never) => {
+          const value = await tool.execute(args, { session, tools: toolsOf(call) as never })
+          return { value, card: tool.card?.(value, args) }
+        },
+      )
     },
     guard(guard) {
       needs(guard, 'function', 'a guard')
@@ -155,7 +165,11 @@ export const pluginEntries = {
 
   async describe(path: string): Promise<object> {
     const plugin = await load(path)
-    return { inject: namesIn(plugin.inject), provides: namesIn(plugin.provides ?? plugin.provide), capabilities: namesIn(plugin.capabilities) }
+    return {
+      inject: namesIn(plugin.inject),
+      provides: namesIn(plugin.provides ?? plugin.provide),
+      capabilities: namesIn(plugin.capabilities),
+    }
   },
 
   async apply({ path, config, services }: { path: string; config: unknown; services: string[] }): Promise<void> {

@@ -113,7 +113,7 @@ export class URL {
       this.#hasAuthority = hasAuthority
       Object.assign(this, parts)
     } catch (cause) {
-      throw new TypeError(String(cause))
+      throw new TypeError(String(cause), { cause })
     }
   }
 

@@ -146,6 +146,9 @@ impl Run<'_> {
         let delegate = self.workflow.delegates.get(self.call.agent.ctx().scope(), name);
         let delegate = delegate.ok_or_else(|| format!("This preset has no subagent provider named {name}."))?;
         let label = label_of(label.as_deref().unwrap_or(&prompt));
+        if provider.is_some() && model.is_none() {
+            return Err("agent(): a provider needs a model too.".to_owned());
+        }
         let model = model.map(|model| provider.map_or_else(|| model.clone(), |provider| format!("{provider}/{model}")));
         self.log(WorkflowStep::ChildQueued { child, label: label.clone(), phase: phase.as_deref().map(label_of) });
 

@@ -34,7 +34,7 @@ export function ApprovalFace({ session, pending, ask, answer }: AskFaceProps<'ap
           </>
         )}
         <Button variant="primary" onClick={() => allow('once')}>
-          {t.once}
+          {ask.preview?.kind === 'plugin' ? t.allow : t.once}
         </Button>
       </div>
     </>

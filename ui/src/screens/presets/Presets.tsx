@@ -1,6 +1,6 @@
-import { Copy, Import, Layers } from 'lucide-react'
+import { Copy, Import, Layers, Sparkles } from 'lucide-react'
 import type { ReactNode } from 'react'
-import { openSettings, useCommand } from '@/client'
+import { openNewSession, openSettings, useCommand } from '@/client'
 import { Badge, Button, EmptyState, List, Loaded, Page, reportError, Section } from '@/design'
 import type { PresetSummary } from '@/protocol'
 import { copyPreset, importPreset } from './dialogs'
@@ -17,13 +17,18 @@ export default function Presets({ item }: { item?: string }): ReactNode {
 
 function PresetList(): ReactNode {
   const presets = useCommand('presets.list', {}, { topic: 'presets' })
-  const importing = (
-    <Button icon={Import} onClick={() => void importPreset().catch(reportError)}>
-      {t.import}
-    </Button>
+  const actions = (
+    <>
+      <Button icon={Sparkles} onClick={() => openNewSession({ choices: { preset: 'cordis' }, text: t.creatorPrompt })}>
+        {t.withCreator}
+      </Button>
+      <Button icon={Import} onClick={() => void importPreset().catch(reportError)}>
+        {t.import}
+      </Button>
+    </>
   )
   return (
-    <Page title={t.title} description={t.about} actions={importing}>
+    <Page title={t.title} description={t.about} actions={actions}>
       <Loaded query={presets}>
         {all => {
           const [standard] = all

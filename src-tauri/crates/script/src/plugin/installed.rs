@@ -149,8 +149,7 @@ impl Installed {
         let granted_before = std::mem::replace(&mut lineage.granted, choices.granted.clone());
         lineage.versions.push(recipe.package.clone());
         if let Err(error) = lineage.run(runtime, &self.ctx, None).await {
-            lineage.versions.pop();
-            (lineage.granted, lineage.problem) = (granted_before, None);
+            lineage.withdraw(granted_before);
             if is_new {
                 entries.remove(id);
             }

@@ -21,7 +21,8 @@ pub struct Lineage {
     pub identity: Identity,
     pub versions: Vec<Package>,
     pub granted: Capabilities,
-    /// What the version last tried asks for.
+    /// The version that was last to be started, and what it asks for.
+    tried: Option<u32>,
     wanted: Capabilities,
     running: Option<Running>,
     pub problem: Option<String>,
@@ -37,7 +38,7 @@ impl Lineage {
     pub fn new(id: &str, storage: String, is_experiment: bool) -> Self {
         let identity = Identity { storage, is_experiment, logs: Arc::default() };
         let (granted, wanted) = Default::default();
-        Self { id: id.to_owned(), identity, versions: Vec::new(), granted, wanted, running: None, problem: None }
+        Self { id: id.to_owned(), identity, versions: Vec::new(), granted, tried: None, wanted, running: None, problem: None }
     }
 
     pub fn running(&self) -> Option<u32> {
@@ -67,7 +68,7 @@ impl Lineage {
     }
 
     async fn replace(&mut self, runtime: &Runtime, ctx: &Ctx, version: u32, recipe: Arc<Recipe>) -> Result<(), String> {
-        self.wanted.clone_from(&recipe.capabilities);
+        (self.tried, self.wanted) = (Some(version), recipe.capabilities.clone());
         if !self.wanted.is_subset(&self.granted) {
             return Err(format!("it needs approval for {}.", capability::list(self.wanted.difference(&self.granted))));
         }
@@ -110,7 +111,7 @@ impl Lineage {
     pub async fn set_granted(&mut self, runtime: &Runtime, granted: Capabilities) {
         self.granted = granted;
         if let Some(running) = self.running.as_ref().filter(|running| !running.recipe.capabilities.is_subset(&self.granted)) {
-            self.wanted.clone_from(&running.recipe.capabilities);
+            (self.tried, self.wanted) = (Some(running.version), running.recipe.capabilities.clone());
             self.stop(runtime).await;
         }
     }
@@ -143,6 +144,7 @@ impl Lineage {
             problem: failure.or_else(|| self.problem.clone()).or(wait),
             versions: self.versions.len() as u32,
             running: self.running(),
+            tried: self.tried,
             capabilities: self.wanted.iter().cloned().collect(),
             granted: self.granted.iter().cloned().collect(),
             effects: effects.map(short).collect(),
@@ -150,10 +152,17 @@ impl Lineage {
         }
     }
 
+    /// Takes back the newest version, as if it had never been there.
+    pub fn withdraw(&mut self, granted: Capabilities) {
+        self.versions.pop();
+        self.wanted = self.running.as_ref().map(|running| running.recipe.capabilities.clone()).unwrap_or_default();
+        (self.tried, self.granted, self.problem) = (self.running(), granted, None);
+    }
+
     pub fn changes(&self, version: u32) -> Result<PluginVersion, String> {
         let (_, package) = self.version(Some(version))?;
         let before = self.version(Some(version - 1)).map(|(_, before)| before.files.clone()).unwrap_or_default();
-        Ok(PluginVersion { purpose: package.purpose.clone(), changes: changes(&before, &package.files) })
+        Ok(PluginVersion { files: (*package.files).clone(), changes: changes(&before, &package.files) })
     }
 }
 
