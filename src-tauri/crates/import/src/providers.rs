@@ -29,12 +29,19 @@ pub(crate) fn import(settings: &dyn SettingsFile, home: &Path) -> Vec<ImportedIt
         providers.iter().map(|(id, provider)| item(ImportedKind::Provider, id, adopt(settings, id, provider))).collect();
     // Someone who has a provider already has chosen where their code goes.
     if let (true, Some(provider), Some(model)) = (had_none, default["provider"].as_str(), default["model"].as_str())
-        && settings.current().providers.contains_key(provider)
-        && let Err(error) = settings.set(&["defaultModel"], Some(format!("{provider}/{model}").into()))
+        && let Err(error) = make_default(settings, provider, model)
     {
-        items.push(failed(error.into()));
+        items.push(item(ImportedKind::Provider, provider, Err(error)));
     }
     items
+}
+
+fn make_default(settings: &dyn SettingsFile, provider: &str, model: &str) -> Result<(), CommandError> {
+    let current = settings.current();
+    let known = current.providers.keys().filter(|id| id.eq_ignore_ascii_case(provider)).max_by_key(|id| *id == provider);
+    let id =
+        known.ok_or_else(|| CommandError::new("DSH's default model is of this provider, which is not here. Choose another."))?;
+    Ok(settings.set(&["defaultModel"], Some(format!("{id}/{model}").into()))?)
 }
 
 fn read(path: &Path) -> Result<Value, CommandError> {
