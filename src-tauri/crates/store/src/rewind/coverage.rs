@@ -141,14 +141,12 @@ impl Coverage {
         // A workspace may be a repository's subfolder.
         for above in folder.ancestors().skip(1) {
             let rules = self.rules.entry(above.to_owned()).or_insert_with(|| rules_in(above));
-            match rules.as_ref().map(|rules| rules.matched(&folder, true)) {
-                Some(found) if !found.is_none() => return found.is_ignore(),
-                _ if !above.starts_with(&self.root) || above == self.root => {
-                    if above.join(".git").exists() || !above.ancestors().any(|outer| outer.join(".git").exists()) {
-                        break;
-                    }
-                }
-                _ => {}
+            if let Some(found) = rules.as_ref().map(|rules| rules.matched(&folder, true)).filter(|found| !found.is_none()) {
+                return found.is_ignore();
+            }
+            let is_repository = |folder: &Path| folder.join(".git").exists();
+            if self.root.starts_with(above) && (is_repository(above) || !above.ancestors().any(is_repository)) {
+                break;
             }
         }
         DEPENDENCIES.iter().any(|dependencies| name == *dependencies)
