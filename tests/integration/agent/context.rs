@@ -82,8 +82,10 @@ async fn skills_are_read_as_people_write_them() {
     scratch.write_home("skills/e/SKILL.md", skill("e", "at home"));
     scratch.write(".weft/skills/README.md", "# Skills");
     scratch.write(".weft/skills/broken/SKILL.md", "---\nname: broken\n---\n");
-    let (provider, chat) = (scratch.script([]).await, scratch.chat("standard").await);
+    let provider = scratch.script([call("skill", json!({ "name": "broken" }))]).await;
+    let chat = scratch.chat("standard").await;
     chat.turn("Go.").await;
+    assert_says(&provider.last().results()[0], "`description`");
     let said = provider.last().texts("user").join("\n");
     let listed: Vec<&str> = said.lines().filter(|line| line.starts_with("- ")).collect();
     assert_eq!(listed, [files[0].2, files[1].2, files[2].2, "- e: at home", files[3].2]);

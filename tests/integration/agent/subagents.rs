@@ -1,4 +1,9 @@
+use std::sync::Arc;
+
 use serde_json::{Value, json};
+use weft_contracts::delegate::{DELEGATES, Delegate, OnStarted, Task};
+use weft_contracts::tool::{Call, ToolError};
+use weft_host::{Host, Options, Profile};
 use weft_protocol::session::TurnEnd;
 use weft_protocol::subagent::SubagentStart;
 use weft_tests::{Chat, Ending, Provider, Reply, Request, Scratch, assert_says, call, patiently, refuse, say};
@@ -132,8 +137,8 @@ async fn a_full_tree_on_one_seat_a_level_ends_at_the_depth_limit() {
         _ => say(request.results().concat()),
     })
     .await;
-    let options = weft_host::Options { patch: "- { id: subagents, config: { maxConcurrent: 1 } }".into(), ..scratch.options() };
-    let chat = scratch.chat_on(weft_host::Host::boot(options).await.unwrap(), "standard").await;
+    let options = Options { patch: "- { id: subagents, config: { maxConcurrent: 1 } }".into(), ..scratch.options() };
+    let chat = scratch.chat_on(Host::boot(options).await.unwrap(), "standard").await;
     chat.turn("Go.").await;
     assert_eq!(states(&chat).await, ["done"; 2 + 4 + 8]);
 }
@@ -164,4 +169,38 @@ async fn ralph_hands_a_note_from_round_to_round_and_has_a_bad_answer_mended() {
     assert!(steps[2].holds("aim-3") && steps[2].holds("note-1") && steps[2].texts("assistant").is_empty());
     assert!(steps[3].holds("does not fit"));
     assert_eq!(steps[4].results(), ["Complete in round 2. The last agent's note:\n\nnote-2"]);
+}
+
+/// Answers with its prompt, except that it never finishes `hang`.
+struct Echo;
+
+#[async_trait::async_trait]
+impl Delegate for Echo {
+    async fn run(&self, _: &Call, task: Task, _: &OnStarted<'_>) -> Result<Value, ToolError> {
+        if task.prompt == "hang" { std::future::pending().await } else { Ok(json!(format!("echo-{}", task.prompt))) }
+    }
+}
+
+#[tokio::test]
+async fn an_outside_agent_works_in_the_foreground_or_the_background_and_can_be_interrupted() {
+    let scratch = Scratch::new();
+    let ask = |prompt: &str, background: bool| call("echo", json!({ "prompt": prompt, "run_in_background": background }));
+    let provider = cast(&scratch, move |_, step, request| match step {
+        0 => ask("hang", true),
+        1 => call("list_agents", json!({})).and_call("interrupt_agent", json!({ "agent_id": started_id(request) })),
+        2 => ask("now", false),
+        3 => ask("later", true),
+        _ => say("Noted."),
+    })
+    .await;
+    let rows =
+        "- { id: a, name: tool-subagent, config: { provider: echo, toolName: echo } }\n- { id: b, name: tool-subagent-control }";
+    scratch.write_home("presets/own/agent.cordis.yml", rows);
+    let host = Host::boot(Options { profile: Profile::Desktop, ..scratch.options() }).await.unwrap();
+    host.ctx().get(DELEGATES).unwrap().register(&host.ctx(), "echo", Arc::new(Echo)).unwrap();
+    let chat = scratch.chat_on(host, "own").await;
+    chat.send("Go.").await;
+    let last = patiently(async || provider.steps().into_iter().find(|step| step.holds("echo-later"))).await.unwrap();
+    assert_says(&last.results()[1], "\"hang\" running");
+    assert_eq!(last.results()[2..4], ["Stopped.", "echo-now"]);
 }

@@ -23,6 +23,7 @@ async fn a_plan_is_questioned_sent_back_approved_and_ticked_off() {
     let window = scratch.window().await;
     window.click("button", "Plan").await;
     window.send("Add a cache.").await;
+    window.see("Postgres").await;
     window.click("text", "One file, no server").await;
     window.click("text", "Linux").await;
     window.click("text", "macOS").await;

@@ -215,10 +215,12 @@ impl Source {
         if found.is_empty() {
             return format!("There are now no instruction files for {scope}.");
         }
+        let names: Vec<_> = found.iter().filter_map(|(path, _)| path.file_name()?.to_str()).collect();
         let files = found.iter().map(|(path, text)| format!("\n\n<file path=\"{}\">\n{text}\n</file>", path.display()));
         format!(
-            "The user's standing instructions for {scope}, in their current version. Follow them. Where they disagree, a later \
-             or deeper file wins, and what the user asks directly wins over all.{}",
+            "{}, for {scope}\nThese are the user's standing instructions, in their current version. Follow them. Where they \
+             disagree, a later or deeper file wins, and what the user asks directly wins over all.{}",
+            names.join(", "),
             files.collect::<String>()
         )
     }

@@ -32,14 +32,20 @@ function QuestionFields({ question, draft, onChange, onEnter }: QuestionProps): 
     onChange(multiSelect ? { ...draft, picked: checked ? [...others, label] : others } : { picked: [label], own: '' })
   }
   return (
-    <fieldset
+    <div
+      role="group"
+      aria-labelledby={name}
       className={`stack tight ${styles.question}`}
       onKeyDown={event => event.key === 'Enter' && !isComposing(event) && onEnter()}
     >
-      <legend className="prewrap">
-        {header && <Badge>{header}</Badge>} <span className="strong">{question.question}</span>{' '}
-        {multiSelect && <span className="small muted">{t.chooseAny}</span>}
-      </legend>
+      <p id={name} className="prewrap">
+        {header && (
+          <>
+            <Badge>{header}</Badge>{' '}
+          </>
+        )}
+        <span className="strong">{question.question}</span> {multiSelect && <span className="small muted">{t.chooseAny}</span>}
+      </p>
       {options.map(({ label, description }) => (
         <label key={label} className={`row ${styles.choice}`}>
           <input
@@ -59,7 +65,7 @@ function QuestionFields({ question, draft, onChange, onEnter }: QuestionProps): 
         value={draft.own}
         onValue={own => onChange({ picked: multiSelect ? draft.picked : [], own })}
       />
-    </fieldset>
+    </div>
   )
 }
 

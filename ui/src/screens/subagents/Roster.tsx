@@ -1,5 +1,5 @@
 import type { UseQueryResult } from '@tanstack/react-query'
-import { Bot, Square } from 'lucide-react'
+import { Bot, CircleStop } from 'lucide-react'
 import type { ReactNode } from 'react'
 import { VList } from 'virtua'
 import { openPanel, openSession, useAction, useCommand } from '@/client'
@@ -30,7 +30,7 @@ export function SubagentRow({ child, shown }: { child: Subagent; shown?: boolean
       </button>
       <StateBadge state={state} />
       {state === 'running' && (
-        <IconButton size="small" icon={Square} label={t.stop(label)} onClick={() => stop.mutate({ session })} />
+        <IconButton size="small" icon={CircleStop} label={t.stop(label)} onClick={() => stop.mutate({ session })} />
       )}
     </div>
   )

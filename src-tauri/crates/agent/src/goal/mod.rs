@@ -182,8 +182,8 @@ fn checked_rounds(rounds: u32) -> Result<u32, String> {
 
 fn round_prompt(Goal { id, revision, objective, round, max_rounds, .. }: &Goal) -> String {
     format!(
-        "Round {round} of {max_rounds} of the goal {id}, revision {revision}:\n{objective}\n\nSee what is still missing and work on \
-         it. Once you have checked that all of it is met, call `update_goal` with `complete`; if only the user can unblock it, \
+        "Round {round} of {max_rounds} towards: {objective}\n\nThis is {id}, revision {revision}. See what is still missing \
+         and work on it. Once you have checked that all of it is met, call `update_goal` with `complete`; if only the user can unblock it, \
          with `blocked`. Otherwise another round follows this turn."
     )
 }

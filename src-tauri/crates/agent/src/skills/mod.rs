@@ -7,7 +7,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use library::{Library, SKILLS};
+use library::{Found, Library, SKILLS};
 use parking_lot::Mutex;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -145,10 +145,13 @@ impl TypedTool for Skills {
     }
 
     async fn run(&self, args: Args, call: &Call) -> Result<String, ToolError> {
-        let skills = self.library.scan(&call.agent).skills;
+        let Found { skills, problems } = self.library.scan(&call.agent);
         match skills.get(&file::normal_name(&args.name)) {
             Some(skill) if skill.for_model => Ok(skill.render(None)),
             Some(skill) => Err(ToolError::new(format!("Only the user can start this skill, by typing /{}.", skill.name))),
+            None if let Some(problem) = problems.iter().find(|problem| problem.contains(&args.name)) => {
+                Err(ToolError::new(problem))
+            }
             None => {
                 let names: Vec<&str> = skills.values().filter(|skill| skill.for_model).map(|skill| &*skill.name).collect();
                 let cure =

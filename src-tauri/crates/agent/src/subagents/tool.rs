@@ -76,7 +76,11 @@ async fn apply(ctx: Ctx, config: Config) -> Result<(), SetupError> {
         None => format!("Give a self-contained task to the outside agent {}, which sees only the prompt.", config.provider),
     };
     let (one_shot, is_background) = (ctx.get(HOME)?.one_shot, config.background_mode == BackgroundMode::Continuable);
-    let manner = if is_background { " It runs in the background and its answer arrives as a message." } else { "" };
+    let manner = if is_background {
+        " It runs in the background and its answer arrives as a message. Do not have two edit the same files."
+    } else {
+        ""
+    };
     let (spawner, delegates, description) = (ctx.get(SUBAGENTS)?, ctx.get(DELEGATES)?, format!("{purpose}{manner}"));
     match origin {
         Some(_) => tool::register(&ctx, Subagent::<false> { spawner, delegates, origin, config, description, one_shot })?,
@@ -112,7 +116,7 @@ struct Args {
     /// A title of a few words
     description: Option<String>,
     prompt: String,
-    /// false: wait for the answer
+    /// false to wait, when your next step needs the answer
     run_in_background: Option<bool>,
 }
 
