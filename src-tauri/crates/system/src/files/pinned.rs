@@ -64,7 +64,7 @@ impl Folder {
 
     #[cfg(not(target_os = "linux"))]
     pub fn open(path: &Path) -> io::Result<Self> {
-        if path.canonicalize()? != path {
+        if path.canonicalize()? != path && cfg!(unix) {
             return Err(io::Error::other("the folder was replaced by a link"));
         }
         Ok(Self { path: path.to_owned(), _handle: None })
