@@ -14,7 +14,7 @@ async fn the_reference_servers_tools_and_resources_work() {
     let steps = [
         (call("mcp__s__get-sum", json!({ "a": 40, "b": 2 })), "42"),
         (call("mcp__s__get-structured-content", json!({ "location": "Chicago" })), "temperature"),
-        (tool("get-tiny-image"), "of image/png, which cannot be shown"),
+        (tool("get-tiny-image"), "An image was left out"),
         (call("mcp__s__get-resource-links", json!({ "count": 1 })), "demo://resource"),
         (call("mcp_resources", json!({ "server": "s" })), "demo://resource/dynamic/text/{resourceId}"),
         (call("mcp_resources", json!({ "server": "s", "uri": "demo://resource/dynamic/text/7" })), "Resource 7"),
@@ -41,7 +41,7 @@ async fn a_call_asks_until_its_tool_or_its_server_is_allowed() {
         "mcp__s__get-sum"
     );
     chat.wait().await;
-    assert_says(&provider.last().results()[3], "image/png");
+    assert_says(&provider.last().results()[3], "MCP logo");
 }
 
 #[tokio::test]
@@ -83,4 +83,15 @@ async fn a_program_calls_tools_and_gets_structured_values() {
     assert_eq!(provider.last().tools(), ["run_code"]);
     assert!(provider.steps()[0].holds("mcp__s__get-sum"));
     assert_says(&provider.last().results()[0], "number,Echo: hi,Resource 7");
+}
+
+#[tokio::test]
+async fn a_model_that_sees_images_gets_a_tools_image() {
+    let (scratch, provider) = (Scratch::new(), weft_tests::Provider::scripted([tool("get-tiny-image")]).await);
+    scratch.configure(&provider, |settings| {
+        settings["mcpServers"] = json!({ "s": everything(&["*"]) });
+        settings["providers"]["test"]["models"][0]["images"] = true.into();
+    });
+    scratch.weft(&["run", "Go."]).await.ok();
+    assert!(provider.last().holds("data:image/png;base64,"));
 }

@@ -6,12 +6,13 @@ use async_trait::async_trait;
 use rmcp::model::GetPromptRequestParams;
 use serde_json::{Map, Value};
 use weft_contracts::agent::AgentRef;
+use weft_contracts::images::fitted;
 use weft_contracts::slash::SlashSource;
 use weft_protocol::CommandError;
 use weft_protocol::message::UserMessage;
 use weft_protocol::session::{Delivery, SlashCommand};
 
-use super::content::{parts_of, sees_images};
+use super::content::{blocks_in, part_of};
 use super::{discover, resolve};
 use crate::catalog::ListedPrompt;
 use crate::hub::Hub;
@@ -51,8 +52,8 @@ impl SlashSource for Prompts {
             arguments(&prompt, input).ok_or_else(|| CommandError::new(format!("Write it as /{name} {}", usage(&prompt))))?;
         let params = GetPromptRequestParams::new(prompt.name).with_arguments(arguments);
         let result = serde_json::to_value(server.request(|client| async move { client.get_prompt(params).await }).await?)?;
-        let blocks = result["messages"].as_array().into_iter().flatten().map(|message| &message["content"]);
-        let content = parts_of(blocks, sees_images(agent));
+        let parts = blocks_in(&result["messages"]).map(|message| part_of(&message["content"])).collect();
+        let content = fitted(agent, parts).await?;
         if content.is_empty() {
             return Err(CommandError::new(format!("The server gave an empty prompt for /{name}.")));
         }

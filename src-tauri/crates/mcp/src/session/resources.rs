@@ -9,7 +9,7 @@ use weft_contracts::tool::{Call, Manner, Output, ToolError, TypedTool};
 use weft_protocol::ask::Approval;
 use weft_protocol::message::{Part, text_of};
 
-use super::content::{describe_resource, parts_of, sees_images};
+use super::content::{blocks_in, describe_resource, part_of};
 use super::tool::{DEADLINE, approval, failure};
 use crate::server::Server;
 
@@ -69,12 +69,12 @@ impl TypedTool for Resources {
         Ok(approval(self.server(&args.server)?, self.name(), true, &serde_json::to_value(args)?, call))
     }
 
-    async fn run(&self, args: Args, call: &Call) -> Result<Content, ToolError> {
+    async fn run(&self, args: Args, _: &Call) -> Result<Content, ToolError> {
         let server = self.server(&args.server)?;
         let Some(uri) = args.uri.filter(|uri| !uri.is_empty()) else { return list(server).await };
         let read = server.request(|client| async move { client.read_resource(ReadResourceRequestParams::new(uri)).await }).await;
         let read = serde_json::to_value(read.map_err(|error| failure(server, error))?)?;
-        let mut parts = parts_of(read["contents"].as_array().into_iter().flatten(), sees_images(&call.agent));
+        let mut parts: Vec<Part> = blocks_in(&read["contents"]).map(part_of).collect();
         let text = text_of(&parts);
         parts.retain(|part| matches!(part, Part::Image { .. }));
         Ok(Content { text, images: parts })

@@ -14,7 +14,7 @@ use weft_protocol::message::{Part, text_of};
 use weft_protocol::permission::{Need, Permission};
 use weft_protocol::request::ToolSpec;
 
-use super::content::{parts_of, sees_images};
+use super::content::{blocks_in, part_of};
 use crate::catalog::ListedTool;
 use crate::error::McpError;
 use crate::server::Server;
@@ -103,7 +103,7 @@ impl Tool for ServerTool {
         let _waiting = self.server.callers.enter(call);
         let result = self.server.request(|client| async move { client.call_tool(params).await }).await;
         let mut result = serde_json::to_value(result.map_err(|error| failure(&self.server, error))?)?;
-        let mut content = parts_of(result["content"].as_array().into_iter().flatten(), sees_images(&call.agent));
+        let mut content: Vec<Part> = blocks_in(&result["content"]).map(part_of).collect();
         let structured = result.get_mut("structuredContent").map(Value::take).filter(|value| !value.is_null());
         if !content.iter().any(|part| matches!(part, Part::Text(_))) {
             let nothing = if content.is_empty() { "[The tool gave no output.]" } else { "[The tool gave an image.]" };
