@@ -7,8 +7,10 @@ use super::{edit, edit_arguments};
 
 const GBK: &[u8] = b"// \xc5\xe4\xd6\xc3\n";
 
-/// Each case is a file, the old and new text, and the file afterwards or words of the refusal.
-async fn check(cases: &[(&[u8], &str, &str, Result<&[u8], &str>)]) {
+/// A file, the old and new text, and the file afterwards or words of the refusal.
+type Case<'a> = (&'a [u8], &'a str, &'a str, Result<&'a [u8], &'a str>);
+
+async fn check(cases: &[Case<'_>]) {
     let scratch = Scratch::new();
     let mut reply = Reply::default();
     for (at, (before, old, new, _)) in cases.iter().enumerate() {

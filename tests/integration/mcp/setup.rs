@@ -39,7 +39,7 @@ async fn pasted_json_is_taken_in_its_usual_shapes() {
     let entry = mock(&scratch);
     for json in [
         format!(r#"{{"mcpServers": {{"a": {entry}}}}}"#),
-        format!(r#"{{"servers": {{"b": {entry}}}}}"#),
+        format!(r#"```json {{"servers": {{"b": {entry}}}}} ```"#),
         format!(r#""c.d": {entry},"#),
     ] {
         scratch.weft(&["mcp", "add", &json]).await.ok();

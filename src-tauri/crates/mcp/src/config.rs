@@ -80,10 +80,11 @@ impl Config {
 
 /// The entries in a pasted text or a `.mcp.json`: under `mcpServers` or `servers`, or bare, with or without the outer braces.
 pub fn parse_entries(text: &str) -> Result<Entries, McpError> {
-    let text = text.trim_start_matches('\u{feff}').trim();
+    let text = text.trim_start_matches('\u{feff}').trim().trim_start_matches("```json").trim_matches('`').trim();
     let braced = if text.starts_with('"') || text.is_empty() { &format!("{{{}}}", text.trim_end_matches(',')) } else { text };
-    let mut top: Map<String, Value> =
-        serde_json::from_str(braced).map_err(|error| McpError::Config(format!("This is not a JSON object: {error}.")))?;
+    let mut top: Map<String, Value> = serde_json::from_str(braced).map_err(|error| {
+        McpError::Config(format!("This is not a JSON object: {error}. It may have no comments or trailing commas."))
+    })?;
     let key = top.keys().find(|key| key.eq_ignore_ascii_case("mcpServers") || key.eq_ignore_ascii_case("servers")).cloned();
     match key.and_then(|key| top.remove(&key)).unwrap_or(Value::Object(top)) {
         Value::Object(entries) if entries.values().all(Value::is_object) => Ok(entries.into_iter().collect()),

@@ -57,7 +57,7 @@ pub fn plugin() -> Plugin {
 async fn apply(ctx: Ctx, limits: Limits) -> Result<(), SetupError> {
     let row = Arc::new(Row { hub: ctx.get(HUB)?, tools: ctx.get(TOOLS)?, limits });
     ctx.get(SLASH)?.register(&ctx, "mcp", Arc::new(prompts::Prompts(row.hub.clone())))?;
-    ctx.get(CONTEXT)?.register(&ctx, "mcp", row.clone())?;
+    ctx.get(CONTEXT)?.register(&ctx, "MCP", row.clone())?;
     COMPOSE.on(&ctx, COMPOSE_RANK, move |mut offer, next| {
         let offering = Offering::of(&offer.agent);
         offering.update(&row.hub, &row.tools, &offer.agent, limits, false, false);

@@ -146,7 +146,7 @@ impl State {
         let lead = if self.is_on_demand {
             "MCP servers. Load their tools with mcp_search before you call them."
         } else {
-            "MCP servers."
+            "About the MCP servers:"
         };
         self.note = (!notes.is_empty()).then(|| format!("{lead}\n\n{}", notes.join("\n\n")));
         self.needs_registering = true;

@@ -66,7 +66,7 @@ pub fn approval(server: &Server, tool: &str, only_reads: bool, args: &Value, cal
     (!is_allowed).then(|| Approval {
         needs: vec![Need::Server { server: server.key.name.clone(), tool: Some(tool.to_owned()) }],
         reason: String::new(),
-        preview: Some(Card::Code { language: "json".to_owned(), text: format!("{args:#}") }),
+        preview: (*args != json!({})).then(|| Card::Code { language: "json".to_owned(), text: format!("{args:#}") }),
     })
 }
 

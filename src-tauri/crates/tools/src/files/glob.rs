@@ -4,10 +4,10 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use weft_contracts::search::{Search, SearchScope};
+use weft_contracts::search::Search;
 use weft_contracts::tool::{Call, Manner, Output, ToolError, TypedTool};
 
-use super::searching::{limit_for, unreadable_note};
+use super::searching::{scope, unreadable_note};
 
 pub struct Glob {
     pub search: Arc<dyn Search>,
@@ -57,14 +57,7 @@ impl TypedTool for Glob {
     }
 
     async fn run(&self, args: Args, call: &Call) -> Result<Paths, ToolError> {
-        let scope = SearchScope {
-            policy: call.policy.clone(),
-            path: args.path.unwrap_or_default(),
-            pattern: Some(args.pattern),
-            ignored: args.ignored == Some(true),
-            limit: limit_for(call, self.limit),
-            cancel: call.cancel.clone(),
-        };
+        let scope = scope(call, args.path, Some(args.pattern), args.ignored, self.limit);
         let search = self.search.clone();
         let found = tokio::task::spawn_blocking(move || search.glob(&scope)).await??;
         Ok(Paths { paths: found.items, total: found.total, unreadable: found.unreadable })

@@ -4,10 +4,10 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use weft_contracts::search::{GrepQuery, Search, SearchScope};
+use weft_contracts::search::{GrepQuery, Search};
 use weft_contracts::tool::{Call, Manner, Output, ToolError, TypedTool};
 
-use super::searching::{limit_for, unreadable_note};
+use super::searching::{scope, unreadable_note};
 
 const MAX_CONTEXT: usize = 50;
 const LINE_BYTES: usize = 500;
@@ -89,14 +89,7 @@ impl TypedTool for Grep {
     }
 
     async fn run(&self, args: Args, call: &Call) -> Result<Matches, ToolError> {
-        let scope = SearchScope {
-            policy: call.policy.clone(),
-            path: args.path.unwrap_or_default(),
-            pattern: args.include.filter(|include| !include.is_empty()),
-            ignored: args.ignored == Some(true),
-            limit: limit_for(call, self.limit),
-            cancel: call.cancel.clone(),
-        };
+        let scope = scope(call, args.path, args.include, args.ignored, self.limit);
         let context = args.context.unwrap_or(0).min(MAX_CONTEXT);
         let query =
             GrepQuery { regex: args.pattern, ignore_case: args.ignore_case == Some(true), context, line_bytes: LINE_BYTES };
