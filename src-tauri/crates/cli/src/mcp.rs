@@ -9,6 +9,7 @@ use weft_protocol::mcp::{
     AddMcpServers, ListMcpServers, McpOverview, McpStatus, RemoveMcpServer, SignInToMcpServer, SignOutOfMcpServer,
     StartMcpServer, TrustMcpFile,
 };
+use weft_protocol::provider_setup::CheckKeyring;
 
 use crate::text::{confirm, one_line, plain};
 
@@ -99,6 +100,9 @@ fn list(overview: McpOverview) {
 }
 
 async fn login(host: &Host, name: String, folder: PathBuf) -> anyhow::Result<()> {
+    if let Err(error) = host.call(CheckKeyring {}).await {
+        bail!("The sign-in would be lost when this command ends. {error}");
+    }
     let mut pushes = host.subscribe();
     let page = host.call(SignInToMcpServer { name: name.clone(), workspace: Some(folder.clone()) }).await?;
     eprintln!("Open this page in a browser on this machine:");
