@@ -35,6 +35,10 @@ async fn a_mistake_is_reported_with_its_line_and_cure() {
             CLEAN.replace("defaultPermission", "defaultPermision"),
             ":2: there is no key `defaultPermision`. Did you mean `defaultPermission`?",
         ),
+        (CLEAN.replace("baseURL", "baseUrll"), ":6: there is no key `baseUrll`. Did you mean `baseURL`?"),
+        (CLEAN.replace("baseURL", "api_base"), ":6: there is no key `apiBase`. Did you mean `baseURL`?"),
+        (CLEAN.replace("defaultPermission", "permission"), ":2: there is no key `permission`. Did you mean `defaultPermission`?"),
+        (format!("{CLEAN}    api_key: sk-1\n"), "Remove it, then run `weft providers set-key gateway`"),
         (CLEAN.replace("read-only", "careful"), ":2: `defaultPermission`: unknown variant `careful`, expected one of"),
         (CLEAN.replace("    ", "\u{a0}\u{a0}"), ":5: `api` cannot be a key. Retype the spaces"),
         (CLEAN.replace("defaultModel: ", "defaultModel："), ":1: this is not valid YAML"),
@@ -184,5 +188,38 @@ async fn any_run_of_saves_is_accepted_and_keeps_the_comments_outside_it() {
             let after = home.text("settings.yaml");
             assert!(after.starts_with(head) && after.ends_with(tail), "{after}");
         }
+    }
+}
+
+#[tokio::test]
+async fn a_list_of_inputs_turns_images_on_and_a_save_can_turn_them_off() {
+    let home = Home::new();
+    let text = format!("{CLEAN}    models:\n      - id: m\n        input: [text, image]\n");
+    let host = home.save("settings.yaml", text).boot(Profile::Headless).await;
+    let models = async || ask(&host, "settings.get", json!({})).await["settings"]["providers"]["gateway"]["models"].clone();
+    assert_eq!(models().await, json!([{"id": "m", "images": true}]));
+    ask(&host, "settings.set", json!({"path": ["providers", "gateway", "models"], "value": [{"id": "m"}]})).await;
+    assert_eq!(models().await, json!([{"id": "m"}]));
+}
+
+#[tokio::test]
+async fn commands_that_need_the_settings_fail_once_on_a_broken_file() {
+    let scratch = weft_tests::Scratch::new();
+    scratch.write_home("settings.yaml", format!("{CLEAN}    apiKey: sk-by-hand\n"));
+    for command in [&["providers", "list", "--json"][..], &["run", "Go."]] {
+        let ran = scratch.weft(command).await;
+        assert_eq!((ran.code, &*ran.stdout, ran.stderr.matches("settings.yaml:7").count()), (Some(1), "", 1));
+        assert!(!ran.stderr.contains("sk-by-hand"));
+    }
+    assert_eq!(scratch.weft(&["sessions", "list", "--json"]).await.ok().trim(), "[]");
+}
+
+#[tokio::test]
+async fn a_key_pasted_in_place_of_its_variable_is_not_listed() {
+    let scratch = weft_tests::Scratch::new();
+    scratch.write_home("settings.yaml", format!("{CLEAN}    apiKeyEnv: sk-pasted-0123456789\n"));
+    for command in [&["providers", "list", "--json"][..], &["providers", "list"]] {
+        let listed = scratch.weft(command).await.ok();
+        assert!(listed.contains("gateway") && !listed.contains("sk-pasted"), "{listed}");
     }
 }

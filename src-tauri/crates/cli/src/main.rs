@@ -16,6 +16,7 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 use weft_host::{Host, Options, Profile};
+use weft_protocol::settings::GetSettings;
 
 const EXIT_CODES: &str = "\
 Settings, presets and sessions are kept in $WEFT_HOME (default ~/.weft).
@@ -89,6 +90,19 @@ impl Command {
         Ok(ExitCode::SUCCESS)
     }
 
+    /// A command that acts on the settings fails when they cannot be read, since the defaults are not what the user chose.
+    async fn check_files(&self, host: &Host) -> anyhow::Result<()> {
+        let problems = if matches!(self, Self::Doctor(_)) { Vec::new() } else { host.problems() };
+        if !problems.is_empty()
+            && matches!(self, Self::Run(_) | Self::Providers(_) | Self::Mcp(_))
+            && let Some(error) = host.call(GetSettings {}).await?.error
+        {
+            anyhow::bail!(error);
+        }
+        problems.iter().for_each(report);
+        Ok(())
+    }
+
     fn profile(&self) -> Profile {
         match self {
             Self::Config(config::Config::Dump { desktop: true }) => Profile::Desktop,
@@ -130,10 +144,11 @@ fn execute(command: Command) -> anyhow::Result<ExitCode> {
     let options = Options { profile: command.profile(), attended: command.is_attended(), ..Options::default() };
     let result = runtime.block_on(async {
         let host = tokio::spawn(Host::boot(options)).await??;
-        if !matches!(command, Command::Doctor(_)) {
-            host.problems().iter().for_each(report);
-        }
-        let result = command.run(&host).await;
+        let result = async {
+            command.check_files(&host).await?;
+            command.run(&host).await
+        };
+        let result = result.await;
         tokio::spawn(async move { host.shutdown().await }).await?;
         result
     });

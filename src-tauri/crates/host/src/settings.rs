@@ -14,8 +14,11 @@ use weft_kernel::{Ctx, NoConfig, Plugin};
 use weft_protocol::CommandError;
 use weft_protocol::settings::{GetSettings, Problem, SetSetting, Settings, SettingsState};
 
-use crate::yaml::{self, YamlError};
+use crate::yaml::{self, Node, YamlError};
 use crate::{spelling, text_file};
+
+/// DeepSeek Harness lists what a model takes, as `input: [text, image]`, where Weft says `images: true`.
+const INPUT: &str = "input";
 
 pub(crate) fn plugin() -> Plugin {
     let apply = |ctx: Ctx, _: NoConfig| async move {
@@ -113,7 +116,39 @@ impl SettingsFile for File {
 }
 
 fn parse(text: &str) -> Result<Settings, YamlError> {
-    yaml::parse(text)?.read()
+    let document = yaml::parse(text)?;
+    let mut settings: Settings = document.read()?;
+    refuse_keys(&document, &[("model", "defaultModel"), ("permission", "defaultPermission"), ("preset", "defaultPreset")])?;
+    for (id, written) in document.get("providers").map(Node::entries).unwrap_or_default() {
+        let id = id.key();
+        if let Some(key) = written.get("apiKey").filter(|key| !key.is_null()) {
+            return Err(key.error(format!(
+                "`apiKey` is not read, because keys are not kept in a plain file. Remove it, then run `weft providers set-key {id}` \
+                 or name the variable that holds the key with `apiKeyEnv`."
+            )));
+        }
+        let Some(provider) = settings.providers.get_mut(id) else { continue };
+        if provider.base_url.is_empty() {
+            refuse_keys(written, &[("url", "baseURL"), ("apiBase", "baseURL"), ("endpoint", "baseURL")])?;
+        }
+        for (model, written) in provider.models.iter_mut().zip(written.get("models").map_or(&[][..], Node::items)) {
+            refuse_keys(written, &[("contextLength", "contextWindow"), ("maxOutputTokens", "maxTokens")])?;
+            if let (None, Some(input)) = (written.get("images"), written.get(INPUT)) {
+                model.images = input.items().iter().any(|kind| spelling::is_same_word(kind.key(), "image"));
+            }
+        }
+    }
+    Ok(settings)
+}
+
+/// Other agents' names for a setting that is absent: too far from ours to pass for a typo, and plainly meant to have an effect.
+fn refuse_keys(map: &Node, names: &[(&str, &str)]) -> Result<(), YamlError> {
+    for (theirs, ours) in names {
+        if let (Some(value), None) = (map.get(theirs).filter(|value| value.text().is_some()), map.get(ours)) {
+            return Err(value.error(format!("there is no key `{theirs}`. Did you mean `{ours}`?")));
+        }
+    }
+    Ok(())
 }
 
 /// The key under which the file holds `name`, which may be spelt `base_url` where Weft says `baseURL`.
@@ -146,6 +181,9 @@ fn merge(disk: &mut Value, known: &Value, wanted: &Value) {
         (Value::Object(disk), Value::Object(wanted)) => {
             for name in known.as_object().into_iter().flat_map(Map::keys).filter(|name| !wanted.contains_key(*name)) {
                 disk.shift_remove(&key_on_disk(disk, known, name));
+                if name == "images" && disk.contains_key(INPUT) {
+                    disk.insert(name.clone(), false.into());
+                }
             }
             for (name, value) in wanted.iter().filter(|(name, value)| known.get(name) != Some(value)) {
                 merge(disk.entry(key_on_disk(disk, known, name)).or_insert(Value::Null), &known[name], value);

@@ -7,7 +7,8 @@ use weft_protocol::provider_setup::{KeyChoice, KeySource, ProviderDraft};
 
 use crate::adapter::Adapter;
 use crate::address::{clean_key, clean_url, origin};
-use crate::connection::{Connection, key_in_environment, key_name, key_prefix};
+use crate::connection::{Connection, is_pasted_key, key_in_environment, key_name, key_prefix};
+use crate::secrets::REDACTED;
 use crate::service::Services;
 
 pub fn source(services: &Services, id: &str, provider: &Provider) -> KeySource {
@@ -21,6 +22,7 @@ pub fn source(services: &Services, id: &str, provider: &Provider) -> KeySource {
         (Some((_, Kept::ForRun)), ..) => KeySource::ThisRun,
         (Some((_, Kept::InKeyring)), ..) => KeySource::Keyring,
         (None, Some((name, _)), _) => KeySource::OtherHost { origin: name[prefix.len()..].to_owned() },
+        (None, None, Some(name)) if is_pasted_key(&name) => KeySource::UnsetVariable { name: REDACTED.to_owned() },
         (None, None, Some(name)) => KeySource::UnsetVariable { name },
         (None, None, None) => KeySource::None,
     }
