@@ -104,3 +104,16 @@ async fn a_change_outside_the_workspace_shows_its_real_path_and_diff_before_it_i
         "a hidden file was read without leave"
     );
 }
+
+#[tokio::test]
+async fn a_key_is_not_overwritten_with_its_placeholder() {
+    let scratch = Scratch::new();
+    let key = weft_tests::API_KEY;
+    scratch.write(".env", format!("KEY={key}\nPORT=1\n"));
+    let calls = [read(".env"), write(".env", "KEY=[redacted]\nPORT=3\n"), edit(".env", "PORT=1", "PORT=2")];
+    let provider = weft_tests::Provider::scripted(calls).await;
+    scratch.configure(&provider, |settings| settings["providers"]["test"]["apiKeyEnv"] = json!("TEST_API_KEY"));
+    scratch.weft(&["run", "Go."]).await.ok();
+    assert_says(&provider.last().results()[1], "Edit only the text around the key");
+    assert_eq!(scratch.read(".env"), format!("KEY={key}\nPORT=2\n"));
+}

@@ -189,3 +189,20 @@ async fn stop_ends_a_spinning_program_and_its_calls() {
     chat.turn("Go on.").await;
     assert_eq!(provider.last().results()[1], "next");
 }
+
+#[tokio::test]
+async fn a_program_that_reads_a_file_and_writes_it_back_loses_nothing() {
+    let scratch = Scratch::new();
+    let files = [format!("old\n{}{}\n\n", "line\n".repeat(30_000), "x".repeat(9000)), "old\r\nb\r\n".into(), "old\nb".into()];
+    files.iter().enumerate().for_each(|(name, text)| drop(scratch.write(name.to_string(), text)));
+    scratch.write("huge", "x".repeat(9 << 20));
+    let rewrite = "```ts
+        for (const file_path of '012') {
+            await tools.write({ file_path, content: (await tools.read({ file_path })).content.replace('old', 'new') })
+        }
+        return 'rewritten'\n```";
+    check(&scratch, CODE, &[(rewrite, "rewritten"), ("await tools.read({ file_path: 'huge' })", "too long for one read")]).await;
+    for (name, text) in files.iter().enumerate() {
+        assert!(scratch.read(name.to_string()) == text.replace("old", "new"), "file {name}");
+    }
+}

@@ -30,8 +30,10 @@ impl Sources {
         Self::shared(Arc::new(files.into_iter().collect()))
     }
 
-    /// The body of an async function.
+    /// The body of an async function. A Markdown fence around it is blanked, so that its lines keep their numbers.
     pub fn program(body: String) -> Self {
+        let fenced = body.trim().strip_prefix("```").and_then(|rest| rest.strip_suffix("```")?.split_once('\n'));
+        let body = fenced.map(|(_, code)| format!("\n{code}")).unwrap_or(body);
         Self::modules([(PROGRAM.to_owned(), body)])
     }
 

@@ -9,6 +9,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use weft_contracts::diff::diff;
 use weft_contracts::files::{Destination, FileError, Files, Version};
+use weft_contracts::secrets::Secrets;
 use weft_contracts::tool::{Call, Output, ToolError};
 use weft_protocol::ask::Approval;
 use weft_protocol::card::{Card, FileDiff};
@@ -18,6 +19,8 @@ use crate::escalation::Escalation;
 
 /// The largest file that a tool changes.
 const MAX_FILE_BYTES: u64 = 64 << 20;
+/// What the model is shown in place of a key.
+const REDACTED: &str = "[redacted]";
 
 /// The version of each file as this session's model last saw it.
 #[derive(Default)]
@@ -90,20 +93,23 @@ struct Plan {
 }
 
 #[derive(Clone)]
-pub struct Editor(pub Arc<dyn Files>);
+pub struct Editor {
+    pub files: Arc<dyn Files>,
+    pub secrets: Arc<dyn Secrets>,
+}
 
 impl Editor {
     /// A change that cannot be made fails here, before the user is asked about it.
     pub async fn approval(&self, call: &Call, change: Change, escalation: &Escalation) -> Result<Option<Approval>, ToolError> {
-        let Err(FileError::Denied(denial)) = self.0.destination(&call.policy, &change.path) else { return Ok(None) };
+        let Err(FileError::Denied(denial)) = self.files.destination(&call.policy, &change.path) else { return Ok(None) };
         let Some(approval) = escalation.past(denial, None)? else { return Ok(None) };
         let (editor, call) = (self.clone(), call.clone());
         tokio::task::spawn_blocking(move || {
             let mut granted = call.policy.clone();
             granted.grants.extend(approval.needs.iter().cloned());
-            let destination = editor.0.destination(&granted, &change.path)?;
+            let destination = editor.files.destination(&granted, &change.path)?;
             // A hidden file is not read until the user agrees, because a failed match would quote it to the model.
-            let is_hidden = matches!(editor.0.open(Some(&call.policy), &change.path), Err(FileError::Denied(_)));
+            let is_hidden = matches!(editor.files.open(Some(&call.policy), &change.path), Err(FileError::Denied(_)));
             let plan = if is_hidden { Plan::from_arguments(change.kind) } else { editor.plan(&call, &change, &destination)? };
             Ok(Some(Approval { preview: plan.describe(&call, &destination).card(), ..approval }))
         })
@@ -113,13 +119,13 @@ impl Editor {
     pub async fn apply(&self, call: &Call, change: Change) -> Result<Changed, ToolError> {
         let (editor, call) = (self.clone(), call.clone());
         tokio::task::spawn_blocking(move || {
-            let destination = editor.0.destination(&call.policy, &change.path)?;
+            let destination = editor.files.destination(&call.policy, &change.path)?;
             let plan = editor.plan(&call, &change, &destination)?;
             let changed = plan.describe(&call, &destination);
             if call.cancel.is_cancelled() {
                 return Err(ToolError::new("The call was stopped before it changed the file."));
             }
-            let version = editor.0.write(&call.policy, &change.path, &plan.after, plan.version)?;
+            let version = editor.files.write(&call.policy, &change.path, &plan.after, plan.version)?;
             if plan.is_known {
                 Seen::of(&call).note(destination.path, version);
             }
@@ -128,11 +134,21 @@ impl Editor {
         .await?
     }
 
+    /// Writing the file back as the model read it would destroy the user's key.
+    fn mistakes_a_key(&self, text: &str, file: &[u8]) -> bool {
+        text.contains(REDACTED) && {
+            let real = String::from_utf8_lossy(file);
+            let mut shown = real.to_string();
+            self.secrets.redact(&mut shown);
+            shown != real && text.matches(REDACTED).count() > real.matches(REDACTED).count()
+        }
+    }
+
     fn plan(&self, call: &Call, Change { path, kind }: &Change, destination: &Destination) -> Result<Plan, ToolError> {
         if let (ChangeKind::Write(content) | ChangeKind::Create(content), false) = (kind, destination.exists) {
             return Ok(Plan { before: Vec::new(), version: None, after: content.clone().into_bytes(), is_known: true });
         }
-        let file = self.0.read(Some(&call.policy), path, MAX_FILE_BYTES)?;
+        let file = self.files.read(Some(&call.policy), path, MAX_FILE_BYTES)?;
         let seen = Seen::of(call).version(&file.path);
         let after = match kind {
             ChangeKind::Create(_) => {
@@ -142,6 +158,12 @@ impl Editor {
             // An edit proves by its match that the model knows what it replaces. A write has no such proof.
             ChangeKind::Write(_) if seen.is_none() && !file.bytes.is_empty() => {
                 return Err(ToolError::new(format!("{} exists and you have not read it. Read it first.", path.display())));
+            }
+            ChangeKind::Write(text) | ChangeKind::Replace { old: text, .. } if self.mistakes_a_key(text, &file.bytes) => {
+                return Err(ToolError::new(format!(
+                    "{} holds a key that you see as {REDACTED}, so nothing was changed. Edit only the text around the key.",
+                    path.display()
+                )));
             }
             ChangeKind::Write(content) => splice::rewrite(&file.bytes, content)?,
             ChangeKind::Replace { old, new, all } => splice::replace(&file.bytes, old, new, *all)?,

@@ -30,7 +30,7 @@ pub struct Bounds {
 #[derive(Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Excerpt {
-    /// The lines without their numbers, joined by `\n`.
+    /// The lines without their numbers, each with the `\n` that ends it.
     pub content: String,
     pub first_line: usize,
     pub last_line: usize,
@@ -44,7 +44,7 @@ impl Output for Excerpt {
         if last < first {
             return "[The file is empty.]".to_owned();
         }
-        let mut text = numbered(first, self.content.split('\n'));
+        let mut text = numbered(first, self.content.split_terminator('\n'));
         if self.total_lines != Some(last) {
             let total = self.total_lines.map_or("very many".to_owned(), |total| total.to_string());
             text += &format!("[Lines {first}-{last} of {total}. The rest starts at line {}.]", last + 1);
@@ -84,7 +84,7 @@ fn cut(body: &mut dyn BufRead, bounds: Bounds, cancel: &CancellationToken) -> Re
     let bom = if start.starts_with(BOM) { BOM.len() } else { 0 };
     let mut content = String::with_capacity(start.len().min(bounds.bytes));
     body.consume(bom);
-    let mut lines = Lines { body, cancel, kept: Vec::new() };
+    let mut lines = Lines { body, cancel, kept: Vec::new(), was_ended: false };
     let mut passed = 0;
     while passed + 1 < bounds.first && lines.next(0)?.is_some() {
         passed += 1;
@@ -94,13 +94,11 @@ fn cut(body: &mut dyn BufRead, bounds: Bounds, cancel: &CancellationToken) -> Re
         let Some(length) = lines.next(bounds.line_bytes.saturating_add(3))? else { break };
         passed += 1;
         let line = shorten(&lines.kept, length, bounds.line_bytes);
-        if shown > 0 {
-            if content.len() + line.len() + (shown + 1) * NUMBER_BYTES > bounds.bytes {
-                break;
-            }
-            content.push('\n');
+        if shown > 0 && content.len() + line.len() + (shown + 1) * NUMBER_BYTES > bounds.bytes {
+            break;
         }
         content.push_str(&line);
+        content.extend(lines.was_ended.then_some('\n'));
         shown += 1;
     }
     if shown == 0 && bounds.first > 1 {
@@ -115,6 +113,8 @@ struct Lines<'a> {
     cancel: &'a CancellationToken,
     /// The start of the latest line.
     kept: Vec<u8>,
+    /// Whether a line feed followed it.
+    was_ended: bool,
 }
 
 impl Lines<'_> {
@@ -128,6 +128,7 @@ impl Lines<'_> {
                 return Ok((length > 0).then_some(length));
             }
             let end = memchr::memchr(b'\n', chunk);
+            self.was_ended = end.is_some();
             let part = &chunk[..end.unwrap_or(chunk.len())];
             self.kept.extend_from_slice(&part[..part.len().min(keep - self.kept.len())]);
             (length, last) = (length + part.len(), part.last().copied().or(last));

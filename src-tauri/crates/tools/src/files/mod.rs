@@ -17,6 +17,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use weft_contracts::files::FILES;
 use weft_contracts::search::SEARCH;
+use weft_contracts::secrets::SECRETS;
 use weft_contracts::tool::{TOOLS, register};
 use weft_kernel::{Ctx, Plugin};
 
@@ -74,14 +75,16 @@ pub fn file_tools() -> Plugin {
         let files = ctx.get(FILES)?;
         let bounds =
             Bounds { first: 1, lines: config.read_limit, line_bytes: config.read_max_line_length, bytes: config.read_max_bytes };
-        register(&ctx, write::Write(Editor(files.clone())))?;
-        register(&ctx, edit::Edit(Editor(files.clone())))?;
+        let editor = Editor { files: files.clone(), secrets: ctx.get(SECRETS)? };
+        register(&ctx, write::Write(editor.clone()))?;
+        register(&ctx, edit::Edit(editor))?;
         register(&ctx, crate::images::ReadImage(files.clone()))?;
         register(&ctx, read::Read { files, bounds })?;
         Ok(())
     })
     .inject(TOOLS)
     .inject(FILES)
+    .inject(SECRETS)
 }
 
 pub fn search_tools() -> Plugin {
@@ -99,9 +102,11 @@ pub fn editor_tool() -> Plugin {
     Plugin::new("tool-str-replace-editor", "View and change files with one tool", |ctx: Ctx, config: EditorConfig| async move {
         let bytes = config.max_output_chars;
         let bounds = Bounds { first: 1, lines: usize::MAX, line_bytes: bytes, bytes };
-        register(&ctx, str_replace_editor::StrReplaceEditor { editor: Editor(ctx.get(FILES)?), bounds })?;
+        let editor = Editor { files: ctx.get(FILES)?, secrets: ctx.get(SECRETS)? };
+        register(&ctx, str_replace_editor::StrReplaceEditor { editor, bounds })?;
         Ok(())
     })
     .inject(TOOLS)
     .inject(FILES)
+    .inject(SECRETS)
 }

@@ -9,6 +9,10 @@ use weft_contracts::tool::{Call, Manner, ToolError, TypedTool};
 
 use super::excerpt::{Bounds, Excerpt, excerpt};
 
+/// A program computes on what it reads and may write it back, so it gets whole lines and the whole file, or an error.
+const FOR_PROGRAMS: Bounds = Bounds { first: 1, lines: usize::MAX, line_bytes: 2 * PROGRAM_BYTES, bytes: 2 * PROGRAM_BYTES };
+const PROGRAM_BYTES: usize = 8 << 20;
+
 pub struct Read {
     pub files: Arc<dyn Files>,
     pub bounds: Bounds,
@@ -38,8 +42,18 @@ impl TypedTool for Read {
     }
 
     async fn run(&self, args: Args, call: &Call) -> Result<Excerpt, ToolError> {
-        let lines = args.limit.filter(|&limit| limit > 0).unwrap_or(self.bounds.lines).max(1);
-        let bounds = Bounds { first: args.offset.unwrap_or(1).max(1), lines, ..self.bounds };
-        excerpt(&*self.files, call, &args.file_path, bounds).await
+        let usual = if call.parent.is_some() { FOR_PROGRAMS } else { self.bounds };
+        let lines = args.limit.filter(|&limit| limit > 0).unwrap_or(usual.lines).max(1);
+        let bounds = Bounds { first: args.offset.unwrap_or(1).max(1), lines, ..usual };
+        let excerpt = excerpt(&*self.files, call, &args.file_path, bounds).await?;
+        let is_cut = excerpt.total_lines != Some(excerpt.last_line) && excerpt.last_line + 1 - excerpt.first_line < lines;
+        if call.parent.is_some() && (is_cut || excerpt.content.len() > PROGRAM_BYTES) {
+            return Err(ToolError::new(format!(
+                "{} is too long for one read ({} MB at most). Read it in parts with offset and limit, or use a command.",
+                args.file_path.display(),
+                PROGRAM_BYTES >> 20
+            )));
+        }
+        Ok(excerpt)
     }
 }

@@ -126,14 +126,14 @@ impl TypedTool for StrReplaceEditor {
                 return Err(ToolError::new("`view_range` is [first, last], counted from 1; a last line of -1 is the end."));
             }
         };
-        excerpt(&*self.editor.0, call, &args.path, bounds).await.map(Reply::File)
+        excerpt(&*self.editor.files, call, &args.path, bounds).await.map(Reply::File)
     }
 }
 
 impl StrReplaceEditor {
     /// Fails for anything but a readable folder; reading it as a file then says why.
     fn listing(&self, call: &Call, folder: &Path) -> Result<String, FileError> {
-        let list = |folder: &Path| self.editor.0.list(Some(&call.policy), folder);
+        let list = |folder: &Path| self.editor.files.list(Some(&call.policy), folder);
         let slash = |is_folder| if is_folder { "/" } else { "" };
         let mut text = String::new();
         for entry in list(folder)? {
