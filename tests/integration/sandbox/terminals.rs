@@ -27,6 +27,7 @@ async fn the_lasting_shell_keeps_its_state_and_recovers_from_anything() {
         let cases = [
             ("mkdir sub; cd sub; N=41; greet() { echo \"hello $1\"; }", "(no output)"),
             ("greet $((N + 1))! >/dev/stderr; basename $PWD", "hello 42!\nsub"),
+            ("export PS1='(venv) '", "(no output)"),
             ("cat; false", "exit code 1"),
             ("cat <<END\na\tb 中\nEND", "a\tb 中"),
             (&long, "200001"),

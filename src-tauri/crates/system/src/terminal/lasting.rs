@@ -165,7 +165,8 @@ impl Bash {
         modes.output_flags.remove(OutputFlags::ONLCR);
         tcsetattr(&theirs, SetArg::TCSANOW, &modes).map_err(std::io::Error::from)?;
         let mut env = variables(&UNATTENDED);
-        env.extend(variables(&[("PS1", ""), ("PS2", ""), ("PROMPT_COMMAND", ""), ("HISTFILE", "")]));
+        // A prompt that a command sets, as activating a virtual environment does, would be printed into its output.
+        env.extend(variables(&[("PS1", ""), ("PS2", ""), ("PROMPT_COMMAND", "{ PS1=; } 2>/dev/null"), ("HISTFILE", "")]));
         env.push(("WEFT_WORKSPACE".to_owned(), rules.policy.workspace.display().to_string()));
         let argv = ["bash", "--noprofile", "--norc", "--noediting", "+H", "-i"].map(str::to_owned).to_vec();
         let launch = Launch { argv, cwd, env, rules: Some(rules.clone()), streams: Streams::Terminal(theirs) };
