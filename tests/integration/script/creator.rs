@@ -1,10 +1,10 @@
 use serde_json::json;
-use weft_protocol::ask::{Answer, Ask};
+use weft_protocol::ask::{Answer, Ask, GrantSpan};
 use weft_protocol::card::Card;
 use weft_protocol::message::ToolResult;
 use weft_protocol::plugins::PluginStatus;
 use weft_protocol::session::Notice;
-use weft_tests::{Provider, Reply, Scratch, assert_says, bash, call, repository, say};
+use weft_tests::{Provider, Reply, Scratch, assert_says, bash, call, patiently, repository, say};
 
 use super::{bare, change, define, open, play, play_answering, start, tool_plugin, view};
 
@@ -322,4 +322,37 @@ async fn a_thousand_runs_and_stops_leave_memory_and_registrations_flat() {
     assert_eq!(before.0, after.0);
     println!("{} kB and {} threads, then {} kB and {} threads", before.1, before.2, after.1, after.2);
     assert!(after.1 < before.1 + 8000 && after.2 <= before.2 + 3);
+}
+
+#[tokio::test]
+async fn deleting_a_session_deletes_its_plugins_storage_and_its_schedules() {
+    let scratch = Scratch::new();
+    let chat = open(&scratch, "cordis").await;
+    let code = "export async function apply(ctx) { await ctx.storage.set('k', 1) }";
+    play(&scratch, &chat, vec![(start("p", code, &["storage"]), "running")]).await;
+    let store = chat.host.ctx().get(weft_contracts::store::STORE).unwrap();
+    for owner in [&*chat.session, "other"] {
+        store.put("schedules/1", &format!("{owner}/1"), Some(&json!({}))).unwrap();
+    }
+    let space = format!("session {} plugin p", chat.session);
+    let counts = || [&*space, "schedules/1"].map(|space| store.entries(space).unwrap().len());
+    assert_eq!(counts(), [1, 2]);
+    chat.host.call(weft_protocol::history::DeleteSession { session: chat.session.clone() }).await.unwrap();
+    assert_eq!(counts(), [0, 1]);
+}
+
+#[tokio::test]
+async fn stopping_a_turn_ends_a_plugins_loop() {
+    let scratch = Scratch::new();
+    let code = tool_plugin("t", "async ({ spin }) => { if (!spin) return 'free'; await ctx.storage.set('k', 1); for (;;); }");
+    let provider = scratch.script([start("p", &code, &["storage"]), call("t", json!({ "spin": true })), bare("t")]).await;
+    let chat = scratch.chat("cordis").await;
+    chat.send("Spin.").await;
+    chat.allow(GrantSpan::Once).await;
+    let store = chat.host.ctx().get(weft_contracts::store::STORE).unwrap();
+    patiently(async || store.get(&format!("session {} plugin p", chat.session), "k").unwrap()).await.unwrap();
+    chat.call("session.stop", json!({})).await;
+    chat.wait().await;
+    chat.turn("Again.").await;
+    assert_eq!(provider.last().results().last().unwrap(), "free");
 }

@@ -20,6 +20,7 @@ use crate::engine::{Answer, Script, ScriptError, Sources, answered};
 use crate::program::{ToolRequest, parse};
 
 const LONGEST_CLEANUP: Duration = Duration::from_secs(2);
+const LONGEST_SPIN: Duration = Duration::from_millis(500);
 
 pub struct Instance {
     pub ctx: Ctx,
@@ -48,7 +49,10 @@ impl Handler {
         let Self { instance, key } = self;
         let calling = async {
             let script = instance.script().await?;
-            script.invoke("call", json!({ "key": key, "args": args })).await.map_err(|error| error.to_string())
+            let mut unanswered = Unanswered(Some(instance.clone()));
+            let result = script.invoke("call", json!({ "key": key, "args": args })).await;
+            unanswered.0 = None;
+            result.map_err(|error| error.to_string())
         };
         let result = instance.ctx.cancellation().run_until_cancelled(calling).await;
         result.unwrap_or_else(|| Err(format!("The plugin {} was stopped.", instance.id())))
@@ -57,6 +61,17 @@ impl Handler {
     pub async fn call_within(&self, limit: Duration, args: Value) -> Result<Value, String> {
         let late = || Err(format!("The {} of the plugin {} gave no answer in {limit:?}.", self.key, self.instance.id()));
         tokio::time::timeout(limit, self.call(args)).await.unwrap_or_else(|_| late())
+    }
+}
+
+/// Notices that a call was given up, as when its turn is stopped.
+struct Unanswered(Option<Arc<Instance>>);
+
+impl Drop for Unanswered {
+    fn drop(&mut self) {
+        if let (Some(instance), Ok(runtime)) = (self.0.take(), tokio::runtime::Handle::try_current()) {
+            runtime.spawn(instance.stop_if_spinning());
+        }
     }
 }
 
@@ -145,6 +160,21 @@ impl Instance {
         let applied = tokio::time::timeout(LONGEST_SETUP, script.invoke("apply", arguments)).await;
         applied.map_err(|_| format!("apply did not finish in {LONGEST_SETUP:?}."))?.map_err(|error| error.to_string())?;
         Ok(slot.insert(Arc::new(script)).clone())
+    }
+
+    /// A script that only waits keeps its state, and so does one that may be computing for another call.
+    async fn stop_if_spinning(self: Arc<Self>) {
+        if self.calls.lock().values().any(|call| !call.cancel.is_cancelled()) {
+            return;
+        }
+        let mut slot = self.script.lock().await;
+        let Some(script) = slot.clone() else { return };
+        // No function has this key, so a script that is not computing refuses it at once.
+        if tokio::time::timeout(LONGEST_SPIN, script.invoke("call", json!({ "key": "", "args": [] }))).await.is_err() {
+            self.identity.logs.add("It went on computing for a call that was stopped, so it starts afresh.");
+            script.stop();
+            *slot = None;
+        }
     }
 
     async fn end(self: Arc<Self>) {

@@ -30,6 +30,11 @@ use crate::{Reply, off_thread, rescue};
 /// A session is about to be deleted, so whatever else is kept of it must go. A failure stops the deletion.
 pub(crate) const DELETING: Parallel<SessionSummary> = Parallel::new("session/deleting");
 
+/// What a session keeps beside its log: its own plugins' storage, and its schedules. It goes in the same transaction, and also
+/// when the rows that wrote it are off. An id holds no wildcard.
+const FORGET_KEPT: &str =
+    "DELETE FROM kept WHERE space GLOB 'session ' || ?1 || ' *' OR (space GLOB 'schedules/*' AND key GLOB ?1 || '/*')";
+
 const MAX_TITLE_CHARACTERS: usize = 200;
 
 pub(crate) fn plugin() -> Plugin {
@@ -148,6 +153,7 @@ async fn delete(history: Arc<History>, DeleteSession { session }: DeleteSession)
                 index::remove(sql, number)?;
                 events::remove(sql, number)?;
                 sql.execute("DELETE FROM sessions WHERE number = ?", [number])?;
+                sql.execute(FORGET_KEPT, [&member.id])?;
             }
             events::remove_unused_headers(sql)
         })?;
