@@ -117,3 +117,16 @@ async fn a_key_is_not_overwritten_with_its_placeholder() {
     assert_says(&provider.last().results()[1], "Edit only the text around the key");
     assert_eq!(scratch.read(".env"), format!("KEY={key}\nPORT=2\n"));
 }
+
+#[tokio::test]
+async fn other_agents_names_for_an_argument_are_not_ignored() {
+    let scratch = Scratch::new();
+    let path = scratch.write("sub/a.txt", "Old\n");
+    scratch.write("b.md", "old\n");
+    let grep = call("grep", json!({ "pattern": "old", "-i": true, "glob": "*.txt" }));
+    let results = scratch.results(&[], [grep, call("bash", json!({ "command": "ls", "cwd": "sub" }))]).await;
+    assert_eq!(results, ["sub/a.txt\n1: Old", "a.txt"]);
+    let replace = json!({ "command": "str_replace", "path": path, "old_str": "Old", "new_string": "new" });
+    scratch.run(&["--preset", "minimal"], [call("str_replace_editor", replace)]).await;
+    assert_eq!(scratch.read("sub/a.txt"), "new\n");
+}

@@ -64,6 +64,7 @@ struct Args {
     description: Option<String>,
     #[serde(rename = "timeoutMs", alias = "timeout_ms", alias = "timeout")]
     timeout_ms: Option<f64>,
+    #[serde(alias = "cwd", alias = "working_directory")]
     workdir: Option<String>,
     /// For servers and long work: returns a job id
     run_in_background: Option<bool>,
