@@ -14,9 +14,11 @@ interface DiffProps {
   path?: string
   title?: ReactNode
   maxHeight?: number | 'none'
+  /** False for passages whose place in the file is not known. */
+  numbered?: boolean
 }
 
-export function Diff({ patch, before = '', after = '', path, title, maxHeight = 360 }: DiffProps): ReactNode {
+export function Diff({ patch, before = '', after = '', path, title, maxHeight = 360, numbered = true }: DiffProps): ReactNode {
   const text = useMemo(() => patch ?? patchBetween(before, after), [patch, before, after])
   const lines = useMemo(() => linesOfPatch(text), [text])
   const [limit, setLimit] = useState(LINES_AT_ONCE)
@@ -33,7 +35,7 @@ export function Diff({ patch, before = '', after = '', path, title, maxHeight = 
                 {words.unchangedLines(line.skipped)}
               </div>
             ) : (
-              <div key={index} className="diff-line" data-sign={line.sign} data-line={line.number}>
+              <div key={index} className="diff-line" data-sign={line.sign} data-line={numbered ? line.number : ''}>
                 <code className="prewrap" data-sign={line.sign}>
                   <Highlighted code={line.text} language={language} />
                 </code>

@@ -17,6 +17,12 @@ function firstLine(text: string): string {
   )
 }
 
+/** A subagent's news opens with a line for the model; the reader wants its name and what it said. */
+function newsOf(text: string): string | undefined {
+  const [opening, label, verb] = /^Subagent "(.*)" \(\w+\) (.*):\n\n/.exec(text) ?? []
+  return opening && `${label} ${verb}: ${firstLine(text.slice(opening.length))}`
+}
+
 export function UserMessage(props: MessageProps): ReactNode {
   const { content } = props.event.data
   const text = textOf(content)
@@ -44,8 +50,9 @@ export function Injected({ event }: { event: EventOf<'user/message'> }): ReactNo
   const title = Object.hasOwn(sources, source)
     ? sources[source as keyof typeof sources]
     : source.replace(/^./, first => first.toUpperCase())
+  const summary = (source === 'subagent' && newsOf(text)) || firstLine(text)
   return (
-    <Disclosure id={String(event.seq)} icon={Import} title={<span className="muted">{title}</span>} summary={firstLine(text)}>
+    <Disclosure id={String(event.seq)} icon={Import} title={<span className="muted">{title}</span>} summary={summary}>
       <CodeBlock code={text} wrap />
       <Images parts={event.data.content} />
     </Disclosure>

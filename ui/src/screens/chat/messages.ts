@@ -98,6 +98,7 @@ export const sources = catalog(
     schedule: 'Schedule',
     schema: 'Answer format',
     subagent: 'Subagent',
+    dsh: 'Context from DSH',
   },
   {
     environment: '环境',
@@ -113,5 +114,6 @@ export const sources = catalog(
     schedule: '定时任务',
     schema: '回答格式',
     subagent: '子智能体',
+    dsh: '来自 DSH 的上下文',
   },
 )

@@ -1,6 +1,6 @@
 import { MessageCircleQuestion } from 'lucide-react'
 import { type ReactNode, useId, useState } from 'react'
-import { Badge, Button, Input, isComposing } from '@/design'
+import { Badge, Button, CodeBlock, Input, isComposing, JsonBlock } from '@/design'
 import type { Question } from '@/protocol'
 import { AskCard, type AskFaceProps, ToolCard, type ToolFaceProps } from '@/slots'
 import { t } from './messages'
@@ -117,13 +117,20 @@ export function QuestionsFace(props: ToolFaceProps): ReactNode {
       defaultOpen={answers.length > 0}
       showsFailure={questions.length > 0}
     >
-      {questions.length > 0 &&
-        questions.map(({ id, question }) => (
-          <div key={id} className="prewrap">
-            <p className="muted">{question}</p>
-            <p>{answers.find(given => given.id === id)?.selected.join(', ') || t.unanswered}</p>
-          </div>
-        ))}
+      {questions.length === 0
+        ? props.call.status === 'done' && (
+            // An imported call has only its arguments and its result.
+            <>
+              <JsonBlock value={props.call.args} />
+              <CodeBlock code={props.call.text} wrap />
+            </>
+          )
+        : questions.map(({ id, question }) => (
+            <div key={id} className="prewrap">
+              <p className="muted">{question}</p>
+              <p>{answers.find(given => given.id === id)?.selected.join(', ') || t.unanswered}</p>
+            </div>
+          ))}
     </ToolCard>
   )
 }

@@ -46,6 +46,14 @@ export function ChangeFace(props: ToolFaceProps): ReactNode {
   // After its first line, the result holds whatever was found out about the change, such as new diagnostics.
   const findings =
     call.status === 'done' && call.name !== 'str_replace_editor' ? call.text.split('\n').slice(1).join('\n').trim() : ''
+  // A call that failed, was denied or was imported has no patch, but its arguments say what was asked for.
+  const passage = (...names: string[]): string =>
+    names
+      .map(name => textArgument(call, name))
+      .join('')
+      .replace(/(?<=[^\n])$/, '\n')
+  const before = passage('old_string', 'old_str')
+  const after = passage('new_string', 'new_str', 'content', 'file_text', 'insert_text')
   return (
     <FileCard
       {...props}
@@ -55,11 +63,13 @@ export function ChangeFace(props: ToolFaceProps): ReactNode {
       detail={file && <DiffStat added={file.added} removed={file.removed} />}
       defaultOpen={file && file.patch !== '' && file.added + file.removed <= 40 && !call.result?.parent}
     >
-      {file && (
+      {file ? (
         <>
           <Diff patch={file.patch} path={file.path} />
           {findings && <CodeBlock code={findings} wrap />}
         </>
+      ) : (
+        (before || after) && <Diff before={before} after={after} path={pathOf(call)} numbered={false} />
       )}
     </FileCard>
   )
