@@ -100,18 +100,37 @@ function Summary({ session, row }: RowProps): ReactNode {
 }
 
 function Arguments({ event, id }: { event: LogEvent; id: string }): ReactNode {
-  if (event.type === 'tool/call') return <JsonBlock title={t.arguments} value={event.data.arguments} />
+  if (event.type === 'tool/call') return <Written title={t.arguments} json={JSON.stringify(event.data.arguments)} />
   const written = event.type === 'assistant/message' ? event.data.calls?.find(call => call.id === id)?.arguments : undefined
-  return written && <CodeBlock title={t.arguments} code={indented(written)} language="json" wrap />
+  return written && <Written title={t.arguments} json={written} />
 }
 
-/** What a model wrote need not be JSON, and is then shown as it is. */
-function indented(json: string): string {
+/** What a model wrote need not be a JSON object. */
+function fieldsOf(json: string): [string, unknown][] | undefined {
   try {
-    return JSON.stringify(JSON.parse(json), null, 2)
+    const value: unknown = JSON.parse(json)
+    return value instanceof Object && !Array.isArray(value) ? Object.entries(value) : undefined
   } catch {
-    return json
+    return undefined
   }
+}
+
+/** A program or a file is unreadable as a JSON string, so each argument of several lines gets a block of its own. */
+function Written({ title, json }: { title: string; json: string }): ReactNode {
+  const fields = fieldsOf(json)
+  if (!fields) return <CodeBlock title={title} code={json} wrap />
+  const isPassage = (field: [string, unknown]): field is [string, string] =>
+    typeof field[1] === 'string' && field[1].includes('\n')
+  const passages = fields.filter(isPassage)
+  const rest = fields.filter(field => !isPassage(field))
+  return (
+    <>
+      {(rest.length > 0 || passages.length === 0) && <JsonBlock title={title} value={Object.fromEntries(rest)} />}
+      {passages.map(([name, text]) => (
+        <CodeBlock key={name} title={`${title} · ${name}`} code={text} wrap />
+      ))}
+    </>
+  )
 }
 
 function Content({ event }: { event: LogEvent }): ReactNode {
@@ -131,7 +150,7 @@ function Content({ event }: { event: LogEvent }): ReactNode {
           {text(t.reasoning, event.data.reasoning)}
           {text(t.reply, event.data.text)}
           {event.data.calls?.map(call => (
-            <CodeBlock key={call.id} title={call.name} code={indented(call.arguments)} language="json" wrap />
+            <Written key={call.id} title={call.name} json={call.arguments} />
           ))}
         </>
       )

@@ -26,14 +26,15 @@ interface TimelineProps {
   /** In clock time. */
   focus: Range | null
   onFocus: (range: Range | null) => void
+  /** In clock time, so that it stays put as the axis grows; null shows it all. */
+  zoomed: Range | null
+  onZoom: (change: (zoomed: Range | null) => Range | null) => void
   selected?: Seq
   onSelect: (seq: Seq) => void
 }
 
-export function Timeline({ lanes, focus, onFocus, selected, onSelect }: TimelineProps): ReactNode {
+export function Timeline({ lanes, focus, onFocus, zoomed, onZoom, selected, onSelect }: TimelineProps): ReactNode {
   const { axis } = lanes
-  /** In clock time, so that it stays put as the axis grows; null shows it all. */
-  const [zoomed, setZoomed] = useState<Range | null>(null)
   const [hovered, setHovered] = useState<Bar>()
   const drag = useRef<{ x: number; position: number; pans: boolean; moved: boolean }>(null)
   const viewOf = useCallback(
@@ -48,7 +49,7 @@ export function Timeline({ lanes, focus, onFocus, selected, onSelect }: Timeline
   )
 
   const move = (how: Move): void =>
-    setZoomed(now => {
+    onZoom(now => {
       const [from, to] = moved(viewOf(now), axis.length, how)
       return to - from >= axis.length ? null : [axis.timeAt(from), axis.timeAt(to)]
     })

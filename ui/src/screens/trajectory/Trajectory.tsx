@@ -66,6 +66,7 @@ function Rows({ session, rows, reveal }: { session: SessionId; rows: TraceRow[];
   const [overview, setOverview] = useState<'timeline' | 'context'>('timeline')
   const [collapse, setCollapse] = useState(true)
   const [filter, setFilter] = useState(EVERYTHING)
+  const [zoomed, setZoomed] = useState<Range | null>(null)
   const [selected, setSelected] = useState<Seq>()
   const [revealed, setRevealed] = useState<Reveal>()
   if (reveal && reveal !== revealed) {
@@ -97,6 +98,10 @@ function Rows({ session, rows, reveal }: { session: SessionId; rows: TraceRow[];
     return rows.filter(row => (row.kind === 'turn' ? turns.has(row.turn) : passes(row)))
   }, [rows, filter, query, search.data])
   const change = (part: Partial<Filter>): void => setFilter(now => ({ ...now, ...part }))
+  const showAll = (): void => {
+    change({ range: null })
+    setZoomed(null)
+  }
   const inspected = rows.find(row => row.seq === selected)
 
   return (
@@ -113,8 +118,8 @@ function Rows({ session, rows, reveal }: { session: SessionId; rows: TraceRow[];
         />
         {overview === 'timeline' && <Checkbox label={t.collapseWaits} checked={collapse} onChange={setCollapse} />}
         <span className="grow" />
-        {filter.range && (
-          <Button size="small" icon={X} onClick={() => change({ range: null })}>
+        {(filter.range || (zoomed && overview === 'timeline')) && (
+          <Button size="small" icon={X} onClick={showAll}>
             {t.clearRange}
           </Button>
         )}
@@ -124,6 +129,8 @@ function Rows({ session, rows, reveal }: { session: SessionId; rows: TraceRow[];
           lanes={lanes}
           focus={filter.range}
           onFocus={range => change({ range })}
+          zoomed={zoomed}
+          onZoom={setZoomed}
           selected={selected}
           onSelect={setSelected}
         />

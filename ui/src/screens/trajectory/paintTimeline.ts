@@ -75,7 +75,9 @@ export function paintTimeline(painter: Painter, lanes: Lanes, view: Range, focus
     const room = Math.floor((across - 8) / 6.5)
     if (room >= 4 && (bar.lane === 'tools' || bar.lane === 'agents')) {
       pen.fillStyle = ink
-      pen.fillText([...bar.label].slice(0, room).join(''), left + 4, top + TRACK / 2 - 0.5, across - 8)
+      const letters = [...bar.label]
+      const label = letters.length > room ? `${letters.slice(0, room - 1).join('')}…` : bar.label
+      pen.fillText(label, left + 4, top + TRACK / 2 - 0.5, across - 8)
     }
   }
   pen.strokeStyle = token('text')
