@@ -4,6 +4,7 @@ import { expect, test } from 'vitest'
 import { linesOfPatch, patchBetween } from '@/design/diffLines'
 import { markdownBlocks } from '@/design/markdownBlocks'
 import MarkdownBody from '@/design/MarkdownBody'
+import { distinctName } from '@/i18n'
 import { triggerAt } from '@/screens/composer/suggestions'
 import { spelledOut } from '@/screens/tools/cards'
 
@@ -70,3 +71,24 @@ test.each([
 test('a command that awaits approval cannot hide or reorder its text', () => {
   expect(spelledOut('ls \u202e; rm x\r\n\t说明\rok')).toBe('ls <U+202E>; rm x\r\n\t说明<U+000D>ok')
 })
+
+test.each([
+  [
+    ['/a/api', '/a/web'],
+    ['api', 'web'],
+  ],
+  [
+    ['/shop/api', '/blog/api', '/web'],
+    ['shop/api', 'blog/api', 'web'],
+  ],
+  [
+    ['/a/x/api', '/b/x/api'],
+    ['a/x/api', 'b/x/api'],
+  ],
+  [
+    ['/api', '/a/api', '/'],
+    ['/api', 'a/api', '/'],
+  ],
+])('folders of one name are told apart by their parents: %j', (paths, names) =>
+  expect(paths.map(path => distinctName(path, paths))).toEqual(names),
+)

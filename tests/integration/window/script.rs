@@ -60,7 +60,7 @@ async fn the_runtime_screen_installs_stops_rolls_back_revokes_and_removes() {
     let _provider = scratch.script([]).await;
     let window = scratch.window().await;
     window.click("button", "Runtime").await;
-    window.see("No plugins yet").await;
+    window.see("No plugins added yet").await;
     window.review("runtime-empty").await;
     window.click("button", "Install a plugin").await;
     window.fill("Source", "/no/such/plugin").await;

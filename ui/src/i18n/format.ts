@@ -14,6 +14,12 @@ function inUnit(value: number, unit: string, maximumFractionDigits = 0): string 
   return format(value, { style: 'unit', unit, unitDisplay: 'narrow', maximumFractionDigits })
 }
 
+/** `count` is in the small unit, of which sixty make the large one. */
+function inTwoUnits(count: number, large: string, small: string): string {
+  const whole = inUnit(Math.floor(count / 60), large)
+  return count % 60 === 0 ? whole : `${whole} ${inUnit(count % 60, small)}`
+}
+
 export function formatNumber(value: number): string {
   return format(value, {})
 }
@@ -33,8 +39,8 @@ export function formatDuration(milliseconds: number): string {
   const seconds = Math.round(milliseconds / 1000)
   if (seconds < 60) return inUnit(milliseconds / 1000, 'second', seconds < 10 ? 1 : 0)
   const minutes = Math.floor(seconds / 60)
-  if (minutes < 60) return `${inUnit(minutes, 'minute')} ${inUnit(seconds % 60, 'second')}`
-  return `${inUnit(Math.floor(minutes / 60), 'hour')} ${inUnit(minutes % 60, 'minute')}`
+  if (minutes < 60) return inTwoUnits(seconds, 'minute', 'second')
+  return inTwoUnits(minutes, 'hour', 'minute')
 }
 
 /** How long ago a time in Unix milliseconds was: 5m, 3h, 12d. */
@@ -53,6 +59,18 @@ export function formatDateTime(time: number): string {
 /** The last part of a path, on any platform. */
 export function baseName(path: string): string {
   return path.split(/[\\/]/).findLast(part => part !== '') ?? path
+}
+
+/** A folder's name, with as many parents as it takes to tell it from the others. */
+export function distinctName(path: string, others: readonly string[]): string {
+  const partsOf = (whole: string): string[] => whole.split(/[\\/]/).filter(part => part !== '')
+  const parts = partsOf(path)
+  const rivals = others.filter(other => other !== path).map(partsOf)
+  for (let depth = 1; depth <= parts.length; depth++) {
+    const name = parts.slice(-depth).join('/')
+    if (rivals.every(rival => rival.slice(-depth).join('/') !== name)) return name
+  }
+  return path
 }
 
 /** Providers price in US dollars, and one request often costs less than a cent. */

@@ -11,7 +11,7 @@ import {
   useRecentSessions,
 } from '@/client'
 import { ErrorState, IconButton, Spinner } from '@/design'
-import { baseName, formatAge } from '@/i18n'
+import { distinctName, formatAge } from '@/i18n'
 import type { SessionSummary } from '@/protocol'
 import { SessionMenu, titleOf } from '@/screens/session/SessionMenu'
 import { useUnread } from './attention'
@@ -73,7 +73,7 @@ const SessionRow = memo(function SessionRow({
   )
 })
 
-function GroupRow({ workspace, open }: { workspace: string | null; open: boolean }): ReactNode {
+function GroupRow({ workspace, name, open }: { workspace: string | null; name: string; open: boolean }): ReactNode {
   const key = workspace ?? ''
   const toggle = (): void =>
     void usePreferences.setState(({ folded }) => ({ folded: open ? [...folded, key] : folded.filter(path => path !== key) }))
@@ -81,17 +81,12 @@ function GroupRow({ workspace, open }: { workspace: string | null; open: boolean
     <div className={`${styles.row} ${styles.group}`}>
       <button type="button" className={styles.link} aria-expanded={open} title={key} onClick={toggle}>
         {workspace ? <Folder aria-hidden /> : <Pin aria-hidden />}
-        <span className="truncate">{workspace ? baseName(workspace) : t.pinned}</span>
+        <span className="truncate">{name}</span>
         {!open && <ChevronRight aria-hidden />}
       </button>
       {workspace && (
         <span className={styles.rowAction}>
-          <IconButton
-            size="small"
-            icon={Plus}
-            label={t.newSessionIn(baseName(workspace))}
-            onClick={() => openNewSession({ workspace })}
-          />
+          <IconButton size="small" icon={Plus} label={t.newSessionIn(name)} onClick={() => openNewSession({ workspace })} />
         </span>
       )}
     </div>
@@ -122,12 +117,19 @@ export function SessionList(): ReactNode {
     if (asks.some(ask => ask.root === id)) return 'waiting'
     return active.some(one => one.session === id && one.running) ? 'running' : unread[id]
   }
-  const rows = groupSessions(sessions.data).flatMap(({ workspace, sessions }) => {
+  const groups = groupSessions(sessions.data)
+  const folders = groups.flatMap(group => group.workspace ?? [])
+  const rows = groups.flatMap(({ workspace, sessions }) => {
     const open = !folded.includes(workspace ?? '')
     const limit = !open ? 0 : expanded.includes(workspace) ? Infinity : SHOWN_AT_FIRST
     const shown = sessions.filter((session, index) => index < limit || session.id === current || markOf(session))
     return [
-      <GroupRow key={`group ${workspace}`} workspace={workspace} open={open} />,
+      <GroupRow
+        key={`group ${workspace}`}
+        workspace={workspace}
+        name={workspace ? distinctName(workspace, folders) : t.pinned}
+        open={open}
+      />,
       ...shown.map(session => (
         <SessionRow
           key={session.id}

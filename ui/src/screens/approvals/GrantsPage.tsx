@@ -34,7 +34,12 @@ export function GrantsPage(): ReactNode {
       <Loaded query={grants}>
         {all => {
           const held = all.filter(({ needs }) => needs.length > 0)
-          if (held.length === 0) return <EmptyState icon={ShieldCheck} title={t.none} description={t.noneDescription} />
+          if (held.length === 0)
+            return (
+              <List>
+                <EmptyState icon={ShieldCheck} title={t.none} description={t.noneDescription} />
+              </List>
+            )
           return held.map(one => <Grants key={one.workspace} {...one} />)
         }}
       </Loaded>

@@ -24,7 +24,7 @@ export const t = catalog(
   {
     context: '上下文',
     full: percent => `上下文 ${percent}%`,
-    usedOf: (used, window) => `${used} / ${window} tokens`,
+    usedOf: (used, window) => `${used} / ${window} token`,
     system: '系统提示词',
     tools: '工具定义',
     injected: '指令、技能与摘要',
@@ -38,7 +38,7 @@ export const t = catalog(
     noPrices: '未设置价格',
     compact: '立即压缩',
     compacting: '正在压缩上下文…',
-    compacted: (before, after) => `上下文已从 ${before} 压缩到 ${after} tokens`,
+    compacted: (before, after) => `上下文已从 ${before} 压缩到 ${after} token`,
     skill: '技能',
   },
 )

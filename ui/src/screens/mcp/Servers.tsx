@@ -3,7 +3,7 @@ import { type ReactNode, useState } from 'react'
 import { openSettings, useAction, useCommand } from '@/client'
 import { useNewSession } from '@/client/drafts'
 import { Button, EmptyState, List, Loaded, Page, Section, Select, showDialog, Switch } from '@/design'
-import { baseName } from '@/i18n'
+import { distinctName } from '@/i18n'
 import type { McpOverview, McpServer } from '@/protocol'
 import { AddDialog } from './AddDialog'
 import styles from './mcp.module.css'
@@ -37,7 +37,7 @@ export default function Servers({ item }: { item?: string }): ReactNode {
       {t.add}
     </Button>
   )
-  const options = workspaces.map(path => ({ value: path, label: baseName(path), description: path }))
+  const options = workspaces.map(path => ({ value: path, label: distinctName(path, workspaces), description: path }))
   const picker = <Select aria-label={t.workspace} icon={Folder} value={workspace} options={options} onChange={pick} />
   return (
     <Page title={t.title} description={t.about} actions={add}>

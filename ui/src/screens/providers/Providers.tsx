@@ -1,4 +1,4 @@
-import { Pencil, Plug, Plus, Trash2 } from 'lucide-react'
+import { Cloud, Pencil, Plus, Trash2 } from 'lucide-react'
 import { type ReactNode, useState } from 'react'
 import { openSettings, useAction, useCommand } from '@/client'
 import { Badge, Button, confirm, EmptyState, IconButton, List, ListRow, Loaded, Page, toast } from '@/design'
@@ -37,7 +37,7 @@ export default function Providers({ item }: { item?: string }): ReactNode {
       <Loaded query={entries}>
         {all =>
           all.length === 0 ? (
-            <EmptyState icon={Plug} title={t.none} description={t.welcomeAbout}>
+            <EmptyState icon={Cloud} title={t.none} description={t.welcomeAbout}>
               {add}
             </EmptyState>
           ) : (

@@ -3,7 +3,7 @@ import { type ReactNode, useState } from 'react'
 import { call, openNewSession, openSession, pickFolder, useCommand, useRecentSessions } from '@/client'
 import { NEW_SESSION, useNewSession } from '@/client/drafts'
 import { Button, errorMessage, ErrorState, MenuItem, Notice, reportError, Select } from '@/design'
-import { baseName } from '@/i18n'
+import { distinctName } from '@/i18n'
 import type { Choices } from '@/protocol'
 import { Composer } from '@/screens/composer/Composer'
 import { sendDraft } from '@/screens/composer/outbox'
@@ -36,7 +36,7 @@ function FolderPicker({ workspace }: { workspace: string | null }): ReactNode {
       icon={Folder}
       value={workspace}
       placeholder={t.chooseFolder}
-      options={folders.map(path => ({ value: path, label: baseName(path), description: path }))}
+      options={folders.map(path => ({ value: path, label: distinctName(path, folders), description: path }))}
       onChange={path => openNewSession({ workspace: path })}
       footer={
         <MenuItem icon={FolderOpen} shortcut="Mod+O" onSelect={choose}>
