@@ -1,6 +1,9 @@
 .PHONY: run test build package bench ui lint system-packages test-packages
 .NOTPARALLEL:
 
+# Another ACP agent to test against. It runs where there is no network but loopback.
+OPENCODE = target/opencode/node_modules/.bin/opencode
+
 ## Builds the app and opens its window.
 run: build
 	target/release/weft-desktop
@@ -10,10 +13,11 @@ build: system-packages ui
 	cargo build --release --workspace --bin weft --bin weft-desktop
 
 ## Every check and every test, those of the real window included.
-test: test-packages lint
+test: test-packages lint $(OPENCODE)
 	npm run --silent test
 	cargo build --workspace --bins
 	cargo it
+	WEFT_TEST_OPENCODE=$(abspath $(OPENCODE)) bwrap --dev-bind / / --unshare-net cargo it --offline -- --ignored opencode
 
 lint: system-packages ui
 	cargo fmt --all --check
@@ -41,6 +45,9 @@ system-packages:
 
 test-packages:
 	@packaging/prerequisites test
+
+$(OPENCODE):
+	npm install --silent --prefix target/opencode opencode-ai@1.19.5
 
 # A link belongs to another checkout, which keeps it current.
 node_modules/.package-lock.json: package-lock.json

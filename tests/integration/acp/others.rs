@@ -71,7 +71,7 @@ async fn stopping_the_turn_ends_the_other_agent() {
 }
 
 #[tokio::test]
-#[ignore = "needs WEFT_TEST_OPENCODE, and a network namespace that has only loopback"]
+#[ignore = "`make test` runs it in a network namespace that has only loopback"]
 async fn opencode_does_a_task() {
     let interfaces = std::fs::read_to_string("/proc/net/dev").unwrap();
     assert!(interfaces.lines().skip(2).all(|line| line.trim().starts_with("lo:")), "opencode would reach the network");

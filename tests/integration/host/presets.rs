@@ -13,8 +13,10 @@ async fn mount(host: &Host, id: &str, generation: Option<&str>) -> Arc<dyn Mount
     host.ctx().get(PRESETS).unwrap().mount(id, generation).await.unwrap()
 }
 
+/// Those that the preset adds to the host's.
 fn tools(mount: &Arc<dyn Mount>) -> Vec<String> {
-    mount.ctx().get(TOOLS).unwrap().list(mount.ctx().scope()).iter().map(|(name, _)| name.to_string()).collect()
+    let offered = mount.ctx().get(TOOLS).unwrap().list(mount.ctx().scope());
+    offered.iter().map(|(name, _)| name.to_string()).filter(|name| name != "report").collect()
 }
 
 fn entry<'a>(list: &'a Value, id: &str) -> &'a Value {

@@ -110,3 +110,16 @@ async fn an_approval_is_asked_at_a_terminal() {
     Ran::finish(child).await.ok();
     assert!(scratch.root.join("outside").exists());
 }
+
+#[tokio::test]
+async fn a_session_whose_folder_is_gone_goes_on_in_the_current_one() {
+    let scratch = Scratch::new();
+    let old = scratch.write("old/a.txt", "").parent().unwrap().to_owned();
+    let _provider = scratch.script([say("one"), bash("touch here")]).await;
+    let first: Value =
+        serde_json::from_str(scratch.weft(&["run", "--json", "-C", "old", "go"]).await.ok().lines().next().unwrap()).unwrap();
+    std::fs::remove_dir_all(old).unwrap();
+    assert_says(&scratch.weft(&["run", "--resume", first["session"].as_str().unwrap(), "more"]).await.stderr, "folder is gone");
+    assert!(scratch.workspace.join("here").exists());
+    scratch.weft(&["run", "--continue", "again"]).await.ok();
+}

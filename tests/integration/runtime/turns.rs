@@ -9,6 +9,7 @@ use weft_contracts::turn::{AgentLoop, Inbox, LOOP, Turn};
 use weft_host::{Host, Options};
 use weft_kernel::{Ctx, NoConfig, Plugin};
 use weft_protocol::message::{AssistantMessage, Finish};
+use weft_protocol::push::Push;
 use weft_protocol::request::Failure;
 use weft_protocol::session::{Notice, TurnEnd, TurnStart};
 use weft_tests::{Chat, Ending, Scratch, assert_says, call, patiently, refuse, say};
@@ -74,8 +75,9 @@ async fn stopping_a_reply_keeps_what_had_arrived() {
     let scratch = Scratch::new();
     let _provider = scratch.script([say("half of it").ending(Ending::Stalled)]).await;
     let chat = scratch.chat("standard").await;
+    let mut pushes = chat.host.subscribe();
     chat.send("go").await;
-    patiently(async || (chat.call("session.draft", json!({})).await["text"] == "half of it").then_some(())).await.unwrap();
+    while !matches!(pushes.recv().await.unwrap(), Push::Delta { text, .. } if text.ends_with("it")) {}
     chat.call("session.stop", json!({})).await;
     chat.wait().await;
     let reply = chat.records::<AssistantMessage>().await.pop().unwrap();

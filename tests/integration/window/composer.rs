@@ -125,3 +125,22 @@ async fn dropped_files_are_attached_or_mentioned_and_a_huge_image_is_refused() {
     window.until("find('textbox', 'Message').value.startsWith('@docs/说明.md ')").await;
     window.see("huge.png is larger than 20 MB").await;
 }
+
+#[tokio::test]
+async fn a_session_whose_folder_was_renamed_is_given_the_new_one() {
+    let scratch = Scratch::new();
+    scratch.write("old/a.txt", "");
+    let _provider = scratch.script([say("One."), weft_tests::bash("touch here")]).await;
+    scratch.weft(&["run", "-C", "old", "Begin here"]).await.ok();
+    std::fs::rename(scratch.workspace.join("old"), scratch.workspace.join("new")).unwrap();
+    let window = scratch.window().await;
+    window.click("text", "Begin here").await;
+    window.see("is not there").await;
+    window.review("missing-folder").await;
+    window.click("button", "Choose its folder").await;
+    window.pick_path("Choose its folder", &scratch.workspace.join("new")).await;
+    window.see_no("is not there").await;
+    window.send("Go on").await;
+    window.see("finished").await;
+    assert!(scratch.workspace.join("new/here").exists());
+}

@@ -72,7 +72,7 @@ async fn a_preset_is_copied_and_changed_without_yaml_and_its_folder_opens() {
     window.click("button", "Save").await;
     scene.holds(ROWS, "text: You review backend code.").await;
     window.click("button", "Add a row").await;
-    window.fill("Search plugins", "replace").await;
+    window.fill("Search plugins", "str-replace").await;
     window.review("presets-add").await;
     window.press("Enter").await;
     scene.holds(ROWS, "name: tool-str-replace-editor").await;

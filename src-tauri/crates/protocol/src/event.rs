@@ -113,6 +113,7 @@ macro_rules! events {
 events! {
     "session/start": session::SessionStart,
     "session/settings": session::SessionSettings,
+    "session/moved": session::SessionMoved,
     "session/title": session::SessionTitle,
     "session/notice": session::Notice,
     "session/queue": session::QueueChanged,

@@ -23,7 +23,8 @@ commands! {
     "session.stop": StopSession => (),
     "session.wait": WaitForSession => Option<TurnEnd>,
     "session.close": CloseSession => (),
-    "session.draft": ReadDraft => Draft,
+    "session.hasFolder": HasFolder => bool,
+    "session.move": MoveSession => (),
     "session.editQueued": EditQueued => (),
     "session.slashCommands": ListSlashCommands => Vec<SlashCommand>,
     "session.preview": PreviewSession => RequestHeader,
@@ -254,16 +255,22 @@ pub struct EditQueued {
     pub delivery: Delivery,
 }
 
-/// What has streamed of the reply under way, for a client that opens a session in mid-reply.
+/// Whether the session's workspace is still there. Goes stale with the topic `sessions`.
 #[derive(Debug, Serialize, Deserialize, TS)]
-pub struct ReadDraft {
+pub struct HasFolder {
     pub session: SessionId,
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, TS)]
-pub struct Draft {
-    pub text: String,
-    pub reasoning: String,
+/// Gives a session whose workspace is gone, or was on another machine, a new one.
+#[derive(Debug, Serialize, Deserialize, TS)]
+pub struct MoveSession {
+    pub session: SessionId,
+    pub workspace: PathBuf,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
+pub struct SessionMoved {
+    pub workspace: PathBuf,
 }
 
 /// An existing session, or one that the user is about to create.

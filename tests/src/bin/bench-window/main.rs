@@ -94,6 +94,27 @@ async fn switching(scratch: &Scratch, empty: &AtRest) {
     println!("| CPU while idle in a long session | {:.0} ms/s | {:.0} ms/s | | none |", idle_cost(&window).await, empty.idle);
 }
 
+async fn panning(scratch: &Scratch) {
+    let window = scratch.window().await;
+    open(&window, "longest one").await;
+    let script = "const start = performance.now(), canvas = () => document.querySelector('canvas[role=application]')
+        find('tab', 'Trajectory').dispatchEvent(new MouseEvent('mousedown', { bubbles: true }))
+        do await new Promise(requestAnimationFrame); while (!canvas())
+        const times = [performance.now() - start], box = canvas().getBoundingClientRect()
+        const wheel = turn => canvas().dispatchEvent(new WheelEvent('wheel', { bubbles: true, clientX: box.x + 200, ...turn }))
+        wheel({ deltaY: -400 }); await new Promise(resolve => setTimeout(resolve, 1000))
+        for (let step = 0; step < 200; step++) {
+          const before = performance.now()
+          wheel({ deltaX: 10 }); await new Promise(requestAnimationFrame)
+          times.push(performance.now() - before)
+        }
+        return times";
+    let mut frames = numbers(&window.eval(script).await);
+    println!("| Open the trajectory of 5,000 steps | {:.0} ms | | | |", frames.remove(0));
+    let (median, longest) = (percentile(frames.clone(), 0.5), percentile(frames, 1.0));
+    println!("| Frames while its timeline pans: median, longest | {median:.0} ms, {longest:.0} ms | | | under 50 ms |");
+}
+
 /// Milliseconds from each key going down to the end of the frame that shows it.
 async fn key_delays(window: &Window) -> String {
     window.fill("Message", "").await;
@@ -145,5 +166,6 @@ async fn main() {
     );
     println!("| CPU while idle, the caret in the composer | {:.0} ms/s | {:.0} ms/s | | none |", weft.idle, empty.idle);
     switching(&scratch, &empty).await;
+    panning(&scratch).await;
     typing(&scratch).await;
 }

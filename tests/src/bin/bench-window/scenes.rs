@@ -44,7 +44,9 @@ pub fn store_session(host: &Host, scratch: &Scratch, title: &str, steps: usize) 
         ]);
     }
     let now = std::time::UNIX_EPOCH.elapsed().unwrap().as_millis() as u64;
-    let event = |(seq, (name, data))| json!({ "seq": seq, "time": now, "type": name, "data": data }).to_string();
+    let count = log.len() as u64;
+    let event =
+        |(seq, (name, data))| json!({ "seq": seq, "time": now - 100 * (count - seq), "type": name, "data": data }).to_string();
     let events = (1_u64..).zip(log).map(event).map(|line| serde_json::from_str(&line).unwrap()).collect();
     let session = WholeSession { id: title.replace(' ', "-"), events, ..WholeSession::default() };
     assert!(host.ctx().get(STORE).unwrap().adopt(session).unwrap());

@@ -7,6 +7,7 @@ import { type AskFaceProps, face, Parts, type SessionProps, slot } from '@/slots
 import { Composer } from './Composer'
 import styles from './composer.module.css'
 import { t } from './messages'
+import { MissingFolder } from './MissingFolder'
 import { sendDraft } from './outbox'
 import { Queue } from './Queue'
 
@@ -45,6 +46,7 @@ export function Dock({ session }: SessionProps): ReactNode {
         ) : (
           <Parts of={slot('composerStrips')} props={{ session }} />
         )}
+        {!parent && <MissingFolder session={session} />}
         <Queue session={id} />
       </div>
       {parent ? (

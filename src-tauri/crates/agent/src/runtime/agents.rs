@@ -140,7 +140,8 @@ impl Sessions {
         events.iter().for_each(|event| journal.apply(event));
         let mount = self.mount(&journal.settings).await?;
         let repairs = [journal.repairs(), journal.unsent()].concat();
-        let session = Session::new(&self.services, Parts { workspace: resolve(&summary.workspace)?, parent, mount, journal })?;
+        let workspace = resolve(parent.as_ref().map_or(&summary.workspace, |parent| parent.workspace()))?;
+        let session = Session::new(&self.services, Parts { workspace, parent, mount, journal })?;
         events.extend(session.append(repairs)?);
         self.open.lock().insert(id.to_owned(), session.clone());
         drop(loading);
@@ -204,7 +205,7 @@ async fn close_when_idle(sessions: Weak<Sessions>, session: Arc<Session>) {
     }
 }
 
-fn resolve(workspace: &Path) -> Result<PathBuf, AgentError> {
+pub(super) fn resolve(workspace: &Path) -> Result<PathBuf, AgentError> {
     let unusable = |cause: String| AgentError::Workspace { path: workspace.display().to_string(), cause };
     let path = workspace.canonicalize().map_err(|error| unusable(error.to_string()))?;
     match path.to_str() {

@@ -11,11 +11,12 @@ use weft_protocol::CommandError;
 use weft_protocol::message::{Part, UserMessage};
 use weft_protocol::request::RequestHeader;
 use weft_protocol::session::{
-    ActiveSession, CloseSession, ConfigureSession, CreateSession, EditQueued, ListActive, ListSlashCommands, MAX_MESSAGE_BYTES,
-    PreviewSession, ReadDraft, RetryTurn, SendMessage, SessionSettings, SlashCommand, StopSession, TurnEnd, WaitForSession,
+    ActiveSession, CloseSession, ConfigureSession, CreateSession, EditQueued, HasFolder, ListActive, ListSlashCommands,
+    MAX_MESSAGE_BYTES, MoveSession, PreviewSession, RetryTurn, SendMessage, SessionMoved, SessionSettings, SlashCommand,
+    StopSession, TurnEnd, WaitForSession,
 };
 
-use super::agents::Sessions;
+use super::agents::{Sessions, resolve};
 
 type Reply<T> = Result<T, CommandError>;
 
@@ -34,9 +35,10 @@ pub(super) fn answer(ctx: &Ctx, sessions: &Arc<Sessions>) -> Result<(), KernelEr
         sessions.close(&session).await;
         Ok(())
     })?;
-    api.handle(ctx, sessions, |sessions, ReadDraft { session }| async move {
-        Ok(sessions.find(&session).map(|session| session.journal.lock().draft.clone()).unwrap_or_default())
+    api.handle(ctx, sessions, |sessions, HasFolder { session }| async move {
+        Ok(sessions.services.store.summary(&session)?.workspace.is_dir())
     })?;
+    api.handle(ctx, sessions, move_session)?;
     api.handle(ctx, sessions, |sessions, PreviewSession { target }| async move {
         Ok(RequestHeader::clone(&*sessions.sketch(target).await?.header().await?))
     })?;
@@ -66,6 +68,13 @@ async fn configure(
         session = sessions.session(&id).await?;
     }
     Ok(session.configure(choices)?)
+}
+
+async fn move_session(sessions: Arc<Sessions>, MoveSession { session, workspace }: MoveSession) -> Reply<()> {
+    let moved = SessionMoved { workspace: resolve(&workspace)? };
+    sessions.close(&session).await;
+    sessions.services.store.open(&session)?.append(vec![moved.into()])?;
+    Ok(())
 }
 
 async fn send(sessions: Arc<Sessions>, SendMessage { session, content, delivery }: SendMessage) -> Reply<()> {

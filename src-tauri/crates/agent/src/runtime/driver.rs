@@ -117,8 +117,8 @@ impl Session {
         let mut closing = {
             let mut journal = self.journal.lock();
             let mut closing = journal.close_calls("The turn was stopped before this call began.");
-            if *end == TurnEnd::Stopped && !journal.draft.text.trim().is_empty() {
-                let (text, model) = (std::mem::take(&mut journal.draft.text), journal.settings.model.clone().unwrap_or_default());
+            if *end == TurnEnd::Stopped && !journal.draft.trim().is_empty() {
+                let (text, model) = (std::mem::take(&mut journal.draft), journal.settings.model.clone().unwrap_or_default());
                 closing.push(AssistantMessage { text, model, finish: Finish::Stopped, ..AssistantMessage::default() }.into());
             }
             closing

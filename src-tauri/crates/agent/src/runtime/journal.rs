@@ -8,7 +8,7 @@ use weft_contracts::surface::Surface;
 use weft_protocol::event::{Event, Payload};
 use weft_protocol::message::{Part, ToolResult};
 use weft_protocol::permission::{Need, Permission};
-use weft_protocol::session::{Draft, Notice, QueueChanged, SessionSettings, TurnEnd};
+use weft_protocol::session::{Notice, QueueChanged, SessionSettings, TurnEnd};
 
 #[derive(Default)]
 pub(super) struct Journal {
@@ -18,7 +18,8 @@ pub(super) struct Journal {
     pub settings: SessionSettings,
     pub grants: Vec<Need>,
     pub turns: u32,
-    pub draft: Draft,
+    /// What has streamed of the reply under way, which is kept if the turn is stopped.
+    pub draft: String,
     /// The texts of the latest `session/queue`.
     pub waiting: Vec<String>,
     in_turn: bool,
@@ -43,8 +44,8 @@ impl Journal {
             Payload::Granted(granted) => self.grants.extend_from_slice(&granted.needs),
             Payload::QueueChanged(queue) => self.waiting.clone_from(&queue.waiting),
             Payload::TurnStart(start) => (self.turns, self.in_turn) = (start.turn, true),
-            Payload::TurnEnd(_) => (self.in_turn, self.draft) = (false, Draft::default()),
-            Payload::AssistantMessage(_) | Payload::RequestRetry(_) | Payload::RequestStart(_) => self.draft = Draft::default(),
+            Payload::TurnEnd(_) => (self.in_turn, self.draft) = (false, String::new()),
+            Payload::AssistantMessage(_) | Payload::RequestRetry(_) | Payload::RequestStart(_) => self.draft = String::new(),
             _ => {}
         }
         Arc::make_mut(&mut self.surface).apply(event);

@@ -208,10 +208,8 @@ impl Agent for Session {
         let mut text = text.to_owned();
         self.services.secrets.redact(&mut text);
         let mut journal = self.journal.lock();
-        match stream {
-            Stream::Text => journal.draft.text.push_str(&text),
-            Stream::Reasoning => journal.draft.reasoning.push_str(&text),
-            _ => {}
+        if stream == Stream::Text {
+            journal.draft.push_str(&text);
         }
         self.services.bus.push(Push::Delta { session: self.id.clone(), stream, text });
     }

@@ -15,8 +15,8 @@ use weft_protocol::message::Part;
 use weft_protocol::permission::Permission;
 use weft_protocol::push::Push;
 use weft_protocol::session::{
-    Choices, CloseSession, ConfigureSession, CreateSession, Delivery, ListSessions, MAX_MESSAGE_BYTES, SendMessage, SessionId,
-    TurnEnd, WaitForSession,
+    Choices, CloseSession, ConfigureSession, CreateSession, Delivery, HasFolder, ListSessions, MAX_MESSAGE_BYTES, MoveSession,
+    SendMessage, SessionId, TurnEnd, WaitForSession,
 };
 
 const STOPPED: u8 = 130;
@@ -119,7 +119,13 @@ impl Run {
         let choices = Choices { preset, model, effort, permission, plan: None };
         let workspace = folder.canonicalize().with_context(|| format!("Cannot work in {}", folder.display()))?;
         let session = match self.resume {
-            Some(session) => session,
+            Some(session) => {
+                if !host.call(HasFolder { session: session.clone() }).await? {
+                    host.call(MoveSession { session: session.clone(), workspace: workspace.clone() }).await?;
+                    crate::report(&format!("The session's folder is gone, so it goes on in {}.", workspace.display()));
+                }
+                session
+            }
             None if self.latest => {
                 let query = ListSessions {
                     workspace: Some(workspace.clone()),

@@ -33,6 +33,7 @@ pub(super) fn project(summary: &SessionSummary, events: &[Event]) -> Option<Sess
     for event in events {
         match &event.payload {
             Payload::SessionSettings(settings) => next.to_mut().settings = (**settings).clone(),
+            Payload::SessionMoved(moved) => next.to_mut().workspace = moved.workspace.clone(),
             Payload::SessionTitle(title) => next.to_mut().title = title.title.clone(),
             Payload::UserMessage(message) if next.title.is_empty() && message.source.is_none() => {
                 next.to_mut().title = opening_of(message);
@@ -58,8 +59,10 @@ pub(super) fn insert(sql: &Connection, summary: &SessionSummary) -> Outcome<i64>
 }
 
 pub(super) fn update(sql: &Connection, number: i64, summary: &SessionSummary) -> Outcome<()> {
-    let values = params![summary.title, serde_json::to_string(&summary.settings)?, summary.updated as i64, number];
-    sql.prepare_cached("UPDATE sessions SET title = ?, settings = ?, updated = ? WHERE number = ?")?.execute(values)?;
+    let workspace = summary.workspace.to_string_lossy();
+    let values = params![summary.title, serde_json::to_string(&summary.settings)?, summary.updated as i64, workspace, number];
+    sql.prepare_cached("UPDATE sessions SET title = ?, settings = ?, updated = ?, workspace = ? WHERE number = ?")?
+        .execute(values)?;
     Ok(())
 }
 
