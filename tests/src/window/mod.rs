@@ -88,8 +88,14 @@ impl Window {
     }
 
     async fn point(&self, role: &str, name: &str, click: bool) {
-        let at = self.wait(&format!("a usable {role} named {name:?}"), "return target(...args)", json!([role, name])).await;
-        self.driver.point(at[0].as_i64().unwrap(), at[1].as_i64().unwrap(), click).await.unwrap();
+        let landed = patiently(async || {
+            let at = self.wait(&format!("a usable {role} named {name:?}"), "return aim(...args)", json!([role, name])).await;
+            self.driver.point(at[0].as_i64().unwrap(), at[1].as_i64().unwrap(), click).await.unwrap();
+            // There is no page to ask after a click that quits the app.
+            let missed = self.driver.eval("window.aiming?.abort(); return window.missed", json!([])).await;
+            (missed != Ok(json!(true))).then_some(())
+        });
+        landed.await.unwrap_or_else(|| panic!("the {role} named {name:?} kept moving"));
     }
 
     /// Picks an option of the `Select`, or an item of the menu, that has this label.

@@ -30,7 +30,7 @@ export function find(role, name) {
 export const frame = () => new Promise(resolve => requestAnimationFrame(() => requestAnimationFrame(resolve)))
 
 /** Where to click an element once it is enabled, in view, at rest and uncovered. */
-export async function target(role, name) {
+async function target(role, name) {
   const element = find(role, name)
   if (!element || element.matches(':disabled')) return null
   element.scrollIntoView({ block: 'nearest' })
@@ -39,6 +39,24 @@ export async function target(role, name) {
   const box = element.getBoundingClientRect()
   const [x, y] = [Math.round(box.x + box.width / 2), Math.round(box.y + box.height / 2)]
   return box.x === before.x && box.y === before.y && element.contains(document.elementFromPoint(x, y)) ? [x, y] : null
+}
+
+/** The same, for a click. If the page shifts so that the press lands elsewhere, it is swallowed and `window.missed` is set. */
+export async function aim(role, name) {
+  const at = await target(role, name)
+  const [element, aiming] = [find(role, name), new AbortController()]
+  window.aiming = aiming
+  window.missed = false
+  const guard = event => {
+    window.missed ||= event.type === 'pointerdown' && !element?.contains(event.target)
+    if (!window.missed) return
+    event.preventDefault()
+    event.stopImmediatePropagation()
+  }
+  for (const type of at ? ['pointerdown', 'mousedown', 'pointerup', 'mouseup', 'click'] : []) {
+    window.addEventListener(type, guard, { capture: true, signal: aiming.signal })
+  }
+  return at
 }
 
 export const shows = text => tidy(document.body.innerText).includes(tidy(text))
