@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock, Weak};
 
 use parking_lot::Mutex;
-use weft_contracts::agent::AgentRef;
+use weft_contracts::agent::root_of;
 use weft_contracts::files::Files;
 use weft_contracts::store::{Store, StoreError};
 use weft_contracts::tool::{Call, Invocation, Outcome, ToolError};
@@ -114,10 +114,6 @@ impl Recorder {
             watcher
         })
     }
-}
-
-fn root_of(agent: &AgentRef) -> &AgentRef {
-    agent.parent().map_or(agent, root_of)
 }
 
 type Done = Result<(), StoreError>;

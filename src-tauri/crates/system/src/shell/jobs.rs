@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use parking_lot::Mutex;
-use weft_contracts::agent::{AgentRef, Agents};
+use weft_contracts::agent::{AgentRef, Agents, root_of};
 use weft_contracts::bus::Bus;
 use weft_contracts::secrets::Secrets;
 use weft_contracts::shell::{JOB_ENDED, JobEnded, JobOutput, Jobs, ShellError};
@@ -14,9 +14,9 @@ use weft_contracts::store::now;
 use weft_protocol::event::Millis;
 use weft_protocol::job::{JobState, JobSummary};
 
+use super::LIVE_INTERVAL;
 use super::capture::plain;
 use super::execution::Execution;
-use super::{LIVE_INTERVAL, root_of};
 
 pub(super) const MOST_RUNNING: usize = 10;
 const MOST_KEPT: usize = 50;

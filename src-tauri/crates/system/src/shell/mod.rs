@@ -13,7 +13,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use execution::Execution;
 use jobs::JobBoard;
-use weft_contracts::agent::{AGENTS, AgentRef};
+use weft_contracts::agent::AGENTS;
 use weft_contracts::api::API;
 use weft_contracts::bus::BUS;
 use weft_contracts::policy::{Denial, Policy};
@@ -70,10 +70,6 @@ pub(crate) fn plugin() -> Plugin {
     .inject(LAUNCHER)
     .provides(SHELL)
     .provides(JOBS)
-}
-
-pub(crate) fn root_of(agent: &AgentRef) -> &AgentRef {
-    agent.parent().map_or(agent, root_of)
 }
 
 /// Where to start a command, as the command will see it.

@@ -12,7 +12,7 @@ use async_trait::async_trait;
 use interactive::Terminal;
 use nix::sys::signal::Signal;
 use parking_lot::Mutex;
-use weft_contracts::agent::{AGENTS, AgentRef, Agents};
+use weft_contracts::agent::{AGENTS, AgentRef, Agents, root_of};
 use weft_contracts::api::API;
 use weft_contracts::bus::{BUS, Bus};
 use weft_contracts::secrets::{SECRETS, Secrets};
@@ -24,7 +24,7 @@ use weft_protocol::permission::{Need, Permission};
 use weft_protocol::terminal::{CloseTerminal, ListTerminals, ReadTerminal, ResizeTerminal, TerminalSummary, WriteTerminal};
 
 use crate::process::{LAUNCHER, Launcher};
-use crate::shell::{root_of, working_folder};
+use crate::shell::working_folder;
 
 const MOST_OPEN: usize = 8;
 
