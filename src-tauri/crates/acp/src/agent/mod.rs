@@ -106,9 +106,11 @@ impl Bridge {
         mut flushes: UnboundedReceiver<oneshot::Sender<()>>,
     ) -> Result<(), Error> {
         let mut asks = asks::Asks::default();
+        let mut next = None;
         loop {
             let push = tokio::select! {
                 biased;
+                Some(push) = async { next.take() } => push,
                 Some(push) = pushes.recv() => push,
                 Some(done) = flushes.recv() => {
                     done.send(()).unwrap_or_default();
@@ -117,7 +119,19 @@ impl Bridge {
                 else => return Ok(()),
             };
             match push {
-                Push::Delta { session, stream, text } => {
+                Push::Delta { session, stream, mut text } => {
+                    // A notification costs far more than a token, so text that has piled up goes as one.
+                    while let Ok(following) = pushes.try_recv() {
+                        match following {
+                            Push::Delta { session: same, stream: kind, text: more } if same == session && kind == stream => {
+                                text += &more
+                            }
+                            other => {
+                                next = Some(other);
+                                break;
+                            }
+                        }
+                    }
                     self.show(client, &session, |transcript| transcript.delta(&stream, &text))?
                 }
                 Push::Events { session, events } => {

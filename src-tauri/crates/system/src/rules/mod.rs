@@ -167,6 +167,12 @@ impl Rules {
         !self.is_confined() || self.access(real) != Access::Hidden
     }
 
+    /// Whether anything under a folder that can be read cannot be, which spares most walks from asking about each entry.
+    pub(crate) fn hides_under(&self, real: &Path) -> bool {
+        let hidden = self.zones.iter().filter(|zone| zone.access == Access::Hidden).map(|zone| &*zone.path);
+        hidden.chain([Path::new("/proc")]).any(|path| path.starts_with(real))
+    }
+
     /// What commands and the model call a real path.
     pub(crate) fn shown(&self, real: &Path) -> PathBuf {
         match real.strip_prefix(&self.temp) {

@@ -87,7 +87,7 @@ impl Tree {
         if !self.root.exists() {
             return 0;
         }
-        let failures = AtomicUsize::new(0);
+        let (failures, may_hide) = (AtomicUsize::new(0), self.rules.hides_under(&self.root));
         self.builder().build_parallel().run(|| {
             // Asking a token takes its lock, so each thread has its own.
             let (mut visit, failures, cancel) = (visitor(), &failures, cancel.child_token());
@@ -96,7 +96,9 @@ impl Tree {
                     return WalkState::Quit;
                 }
                 let failed = match entry {
-                    Ok(entry) if !self.admits(&entry) => return WalkState::Skip,
+                    Ok(entry) if !self.admits(&entry) || (may_hide && !self.rules.can_read(entry.path())) => {
+                        return WalkState::Skip;
+                    }
                     Ok(entry) => visit(&entry).is_err(),
                     // The others are flaws in ignore files, whose good lines still count.
                     Err(error) => error.is_io(),
@@ -132,6 +134,6 @@ impl Tree {
             let matches = || filter.glob.is_match(subject.unwrap_or(Path::new(entry.file_name())));
             if filter.leaves_out { !matches() } else { is_folder || matches() }
         });
-        is_chosen && entry.file_name() != ".git" && self.rules.can_read(entry.path())
+        is_chosen && entry.file_name() != ".git"
     }
 }
