@@ -96,6 +96,7 @@ async fn switching(scratch: &Scratch, empty: &AtRest) {
 
 async fn panning(scratch: &Scratch) {
     let window = scratch.window().await;
+    window.click("button", "more").await;
     open(&window, "longest one").await;
     let script = "const start = performance.now(), canvas = () => document.querySelector('canvas[role=application]')
         find('tab', 'Trajectory').dispatchEvent(new MouseEvent('mousedown', { bubbles: true }))
