@@ -143,8 +143,7 @@ impl Prober<'_> {
     async fn system_role(&mut self) {
         let mut route = self.route.clone();
         (route.compat.supports_system_role, route.compat.supports_developer_role) = (Some(true), None);
-        let attempt =
-            self.send(route, "Whatever you are asked, answer with the one word PLUM.", Vec::new(), "Name a colour.").await;
+        let attempt = self.send(route, "Whatever you are asked, answer with the one word PLUM.", Vec::new(), "Say hello.").await;
         let obeyed = attempt.as_ref().is_ok_and(|reply| reply.text.to_lowercase().contains("plum"));
         self.note(ProbeCheck::SystemRole, "system", &attempt, obeyed, |reply| {
             format!("told to say PLUM, it said: {}", start_of(&reply.text))
