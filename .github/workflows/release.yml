@@ -1,4 +1,4 @@
-# Not yet run. Only the Linux package has ever been built, and that was with `make package` outside this workflow.
+# Not yet run. Only the Linux package has ever been built, and that was outside this workflow.
 name: Release
 
 on:
