@@ -25,16 +25,25 @@ pub fn open(path: &Path, access: Access) -> io::Result<File> {
     File::options().read(true).write(matches!(access, Access::Update)).open(path)
 }
 
+/// Whether the kernel can tell, in one call, that no part of `path` is a link. The path need not exist.
+pub fn is_free_of_links(path: &Path) -> bool {
+    #[cfg(target_os = "linux")]
+    return matches!(open_without_links(path, nix::fcntl::OFlag::O_PATH), Ok(_) | Err(nix::Error::ENOENT));
+    #[cfg(not(target_os = "linux"))]
+    return path.as_os_str().is_empty();
+}
+
+#[cfg(target_os = "linux")]
+fn open_without_links(path: &Path, flags: nix::fcntl::OFlag) -> nix::Result<std::os::fd::OwnedFd> {
+    use nix::fcntl::{AT_FDCWD, OFlag, OpenHow, ResolveFlag, openat2};
+    openat2(AT_FDCWD, path, OpenHow::new().flags(flags | OFlag::O_CLOEXEC).resolve(ResolveFlag::RESOLVE_NO_SYMLINKS))
+}
+
 #[cfg(unix)]
 fn open_with(path: &Path, flags: nix::fcntl::OFlag) -> io::Result<File> {
     use nix::fcntl::{self, OFlag};
-    let flags = flags | OFlag::O_CLOEXEC;
     #[cfg(target_os = "linux")]
-    match fcntl::openat2(
-        fcntl::AT_FDCWD,
-        path,
-        fcntl::OpenHow::new().flags(flags).resolve(fcntl::ResolveFlag::RESOLVE_NO_SYMLINKS),
-    ) {
+    match open_without_links(path, flags) {
         // Kernels before 5.6, and containers that filter the call, leave only the last part guarded.
         Err(nix::Error::ENOSYS | nix::Error::EPERM) => {}
         opened => return Ok(opened?.into()),
@@ -43,7 +52,7 @@ fn open_with(path: &Path, flags: nix::fcntl::OFlag) -> io::Result<File> {
     let no_links = OFlag::from_bits_retain(libc::O_NOFOLLOW_ANY);
     #[cfg(not(target_os = "macos"))]
     let no_links = OFlag::O_NOFOLLOW;
-    Ok(fcntl::open(path, flags | no_links, nix::sys::stat::Mode::empty())?.into())
+    Ok(fcntl::open(path, flags | no_links | OFlag::O_CLOEXEC, nix::sys::stat::Mode::empty())?.into())
 }
 
 /// A folder that stays the same folder, whatever happens to its path.

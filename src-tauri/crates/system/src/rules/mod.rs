@@ -1,12 +1,13 @@
 //! What a policy means for paths. File tools ask it about one path; the sandbox is built from all its zones.
 
 pub(crate) mod git;
+mod layout;
 mod places;
 mod resolve;
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 pub(crate) use places::{DOWNLOAD_CACHES, in_home};
@@ -15,6 +16,7 @@ use weft_contracts::policy::{Denial, Policy};
 use weft_kernel::Key;
 use weft_protocol::permission::{Need, Permission};
 
+use layout::Layout;
 use resolve::real_path;
 
 /// The row `sandbox` provides it.
@@ -61,13 +63,6 @@ pub(crate) enum Access {
     Hidden,
 }
 
-/// A path and all below it, up to a deeper zone. What is in no zone can be read.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Zone {
-    pub path: PathBuf,
-    pub access: Access,
-}
-
 /// A path with its links resolved. It need not exist.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(crate) struct Place {
@@ -79,17 +74,14 @@ pub(crate) struct Place {
 
 pub(crate) struct Rules {
     pub policy: Policy,
-    /// Shallowest first, so the last one that holds a path decides.
-    pub zones: Vec<Zone>,
     pub user_home: PathBuf,
     pub weft_home: PathBuf,
     /// The session's temp folder. It is made on first use.
     pub temp: PathBuf,
     pub spill: PathBuf,
-    /// The git folders of the repository that the workspace is in, which may lie outside it.
-    pub git_folders: Vec<PathBuf>,
-    /// The entries of the machine's `/tmp` that the session sees as they are, because its work is in them.
-    pub shared_tmp: Vec<PathBuf>,
+    /// Credentials and Weft's home. Whatever lies outside them can be read.
+    pub hidden: Vec<PathBuf>,
+    layout: OnceLock<Layout>,
     has_own_tmp: HasOwnTmp,
 }
 
@@ -97,36 +89,13 @@ impl Rules {
     fn new(home: &Home, policy: &Policy, has_own_tmp: HasOwnTmp) -> Self {
         let (user_home, weft_home) = (real_path(&home.user), real_path(&home.root));
         let (temp, spill) = (weft_home.join("tmp").join(&policy.root), weft_home.join("spill").join(&policy.root));
-        let git_folders = git::folders_above(&policy.workspace, &user_home);
+        let hidden = places::hidden(&user_home, &weft_home);
+        Self { policy: policy.clone(), user_home, weft_home, temp, spill, hidden, layout: OnceLock::new(), has_own_tmp }
+    }
 
-        let mut zones = places::guarded(&user_home, &weft_home);
-        let mut writable: Vec<PathBuf> =
-            granted(policy).filter(|path| !zones.iter().any(|zone| path.starts_with(&zone.path))).cloned().collect();
-        let mut used = [&policy.workspace, &user_home, &weft_home].map(PathBuf::clone).to_vec();
-        used.extend(writable.iter().chain(&git_folders).cloned());
-        if policy.permission != Permission::ReadOnly {
-            writable.push(policy.workspace.clone());
-            let caches = DOWNLOAD_CACHES.iter().flat_map(|(_, folders)| *folders);
-            // A cache may be a link to a larger disk, but a link of another name is not trusted to lead to one.
-            let cache =
-                |name: &&str| Some(in_home(&user_home, name)).filter(|path| path.file_name() == Path::new(name).file_name());
-            writable.extend(caches.filter_map(cache));
-        }
-        let writes_workspace = writable.iter().any(|path| policy.workspace.starts_with(path));
-        if writes_workspace {
-            writable.extend(git_folders.iter().cloned());
-        }
-        zones.extend(writable.into_iter().map(|path| Zone { path, access: Access::Write }));
-        zones.push(Zone { path: temp.clone(), access: if writes_workspace { Access::Write } else { Access::Read } });
-        zones.push(Zone { path: spill.clone(), access: Access::Protected });
-        zones.sort();
-        zones.dedup();
-
-        let mut shared_tmp: Vec<PathBuf> =
-            used.iter().filter(|path| path.starts_with(TMP)).map(|path| path.components().take(3).collect()).collect();
-        shared_tmp.sort();
-        shared_tmp.dedup();
-        Self { policy: policy.clone(), zones, user_home, weft_home, temp, spill, git_folders, shared_tmp, has_own_tmp }
+    /// Worked out before the first write or command. A session that only reads seldom needs it.
+    pub(crate) fn layout(&self) -> &Layout {
+        self.layout.get_or_init(|| Layout::of(self))
     }
 
     pub(crate) fn is_confined(&self) -> bool {
@@ -162,15 +131,15 @@ impl Rules {
         Ok(place)
     }
 
-    /// For each entry of a walk that follows no links. It does no I/O.
+    /// For each entry of a walk that follows no links.
     pub(crate) fn can_read(&self, real: &Path) -> bool {
-        !self.is_confined() || self.access(real) != Access::Hidden
+        let may_be_hidden = || self.hidden.iter().any(|hidden| real.starts_with(hidden)) || places::is_process_folder(real);
+        !self.is_confined() || !may_be_hidden() || self.access(real) != Access::Hidden
     }
 
     /// Whether anything under a folder that can be read cannot be, which spares most walks from asking about each entry.
     pub(crate) fn hides_under(&self, real: &Path) -> bool {
-        let hidden = self.zones.iter().filter(|zone| zone.access == Access::Hidden).map(|zone| &*zone.path);
-        hidden.chain([Path::new("/proc")]).any(|path| path.starts_with(real))
+        self.hidden.iter().map(PathBuf::as_path).chain([Path::new("/proc")]).any(|path| path.starts_with(real))
     }
 
     /// What commands and the model call a real path.
@@ -183,7 +152,7 @@ impl Rules {
 
     /// Whether `/tmp` stands for the session's temp folder.
     pub(crate) fn maps_tmp(&self) -> bool {
-        let shares_all = self.shared_tmp.iter().any(|shared| shared == Path::new(TMP));
+        let shares_all = self.layout().shared_tmp.iter().any(|shared| shared == Path::new(TMP));
         self.policy.permission != Permission::FullAccess && !shares_all && (self.has_own_tmp)()
     }
 
@@ -198,10 +167,12 @@ impl Rules {
     }
 
     pub(crate) fn access(&self, real: &Path) -> Access {
-        let zone = self.zones.iter().rfind(|zone| real.starts_with(&zone.path));
+        let zone = self.layout().zones.iter().rfind(|zone| real.starts_with(&zone.path));
         match zone.map_or(Access::Read, |zone| zone.access) {
             Access::Hidden if places::is_skill(&self.weft_home, real) => Access::Protected,
-            Access::Write | Access::Read if !real.starts_with(&self.temp) && git::is_protected(real, &self.git_folders) => {
+            Access::Write | Access::Read
+                if !real.starts_with(&self.temp) && git::is_protected(real, &self.layout().git_folders) =>
+            {
                 Access::Protected
             }
             _ if places::is_process_folder(real) => Access::Hidden,

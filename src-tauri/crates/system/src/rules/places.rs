@@ -3,7 +3,6 @@
 use std::path::{Path, PathBuf};
 
 use super::resolve::real_path;
-use super::{Access, Zone};
 
 const CREDENTIALS: &[&str] = &[
     ".ssh",
@@ -78,13 +77,12 @@ const SKILLS: &str = "skills";
 /// The folders of Weft's home whose entries may each have skills.
 const HOLD_SKILLS: [&str; 3] = ["generations", "presets", "plugins"];
 
-/// What stays hidden or protected wherever writing is allowed.
-pub(super) fn guarded(user_home: &Path, weft_home: &Path) -> Vec<Zone> {
-    let zone = |access| move |name: &&str| Zone { path: in_home(user_home, name), access };
-    let mut zones: Vec<Zone> = CREDENTIALS.iter().map(zone(Access::Hidden)).collect();
-    zones.extend(RUN_LATER.iter().map(zone(Access::Protected)));
-    zones.push(Zone { path: weft_home.to_owned(), access: Access::Hidden });
-    zones
+pub(super) fn hidden(user_home: &Path, weft_home: &Path) -> Vec<PathBuf> {
+    CREDENTIALS.iter().map(|name| in_home(user_home, name)).chain([weft_home.to_owned()]).collect()
+}
+
+pub(super) fn run_later(user_home: &Path) -> impl Iterator<Item = PathBuf> {
+    RUN_LATER.iter().map(|name| in_home(user_home, name))
 }
 
 /// The real path of a place in the user's home, or of where the environment has moved it.

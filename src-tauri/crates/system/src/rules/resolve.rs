@@ -5,6 +5,7 @@ use std::path::{Component, Path, PathBuf};
 use weft_contracts::policy::Denial;
 
 use super::{Place, Rules, TMP};
+use crate::files::pinned;
 
 /// Linux's own limit.
 const MOST_LINKS: usize = 40;
@@ -29,7 +30,7 @@ impl Rules {
     /// The path on this machine that a command means by `seen`.
     fn behind(&self, seen: &Path, linked: bool) -> PathBuf {
         let Ok(inner) = seen.strip_prefix(TMP) else { return seen.to_owned() };
-        if self.shared_tmp.iter().any(|shared| seen.starts_with(shared)) || !self.maps_tmp() {
+        if self.layout().shared_tmp.iter().any(|shared| seen.starts_with(shared)) || !self.maps_tmp() {
             return seen.to_owned();
         }
         // A link that the user made into their own /tmp must not quietly lead to a namesake in the session's.
@@ -47,6 +48,12 @@ pub(super) fn real_path(path: &Path) -> PathBuf {
 }
 
 fn follow(path: &Path, behind: &dyn Fn(&Path, bool) -> PathBuf) -> Option<PathBuf> {
+    if !path.components().any(|part| part == Component::ParentDir) {
+        let real = behind(&path.components().collect::<PathBuf>(), false);
+        if pinned::is_free_of_links(&real) {
+            return Some(real);
+        }
+    }
     let (mut seen, mut rest, mut links) = (PathBuf::new(), path.to_owned(), 0);
     loop {
         let mut parts = rest.components();

@@ -91,7 +91,7 @@ pub(super) async fn start_open() -> io::Result<Link> {
 }
 
 fn zones(rules: &Rules, access: Access) -> impl Iterator<Item = &PathBuf> {
-    rules.zones.iter().filter(move |zone| zone.access == access).map(|zone| &zone.path)
+    rules.layout().zones.iter().filter(move |zone| zone.access == access).map(|zone| &zone.path)
 }
 
 /// Gathers the largest parts of `folder` that hold nothing hidden.

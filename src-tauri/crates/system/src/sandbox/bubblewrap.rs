@@ -103,12 +103,17 @@ fn mounts(rules: &Rules, pins: &[Pin], helper: &Path, tools: &[PathBuf]) -> BTre
     let mut needed = vec![helper.to_owned()];
     needed.extend(NEEDED_IN_RUN.map(PathBuf::from).into_iter().chain(fs::canonicalize("/etc/resolv.conf")));
     needed.extend(tools.iter().filter(|folder| rules.can_read(folder)).cloned());
-    needed.extend([&rules.policy.workspace].into_iter().chain(&rules.git_folders).filter(|path| rules.can_read(path)).cloned());
-    let is_shared = |path: &&PathBuf| rules.shared_tmp.iter().any(|shared| path.starts_with(shared)) && rules.can_read(path);
+    needed.extend(
+        [&rules.policy.workspace].into_iter().chain(&rules.layout().git_folders).filter(|path| rules.can_read(path)).cloned(),
+    );
+    let is_shared =
+        |path: &&PathBuf| rules.layout().shared_tmp.iter().any(|shared| path.starts_with(shared)) && rules.can_read(path);
     let needed = needed.iter().filter(covered).filter(|path| !is_shared(path) && !is_writable(path));
-    mounts.extend(needed.chain(&rules.shared_tmp).cloned().chain(rules.skill_folders()).map(|path| (path, Mount::ReadOnly)));
+    mounts.extend(
+        needed.chain(&rules.layout().shared_tmp).cloned().chain(rules.skill_folders()).map(|path| (path, Mount::ReadOnly)),
+    );
 
-    for zone in rules.zones.iter().filter(|zone| zone.path.exists()) {
+    for zone in rules.layout().zones.iter().filter(|zone| zone.path.exists()) {
         let above = zone.path.parent().map_or(Access::Read, |parent| rules.access(parent));
         let mount = match zone.access {
             Access::Write if !is_real(&zone.path) => continue,

@@ -28,7 +28,7 @@ use weft_protocol::session::SessionId;
 
 use crate::helper::wire::Spawn;
 use crate::process::{Exit, Launch, Pipes, Streams};
-use crate::rules::{Access, Rules};
+use crate::rules::Rules;
 
 const SURVEY_INTERVAL: Duration = Duration::from_millis(200);
 const SLOWEST_SURVEY: Duration = Duration::from_secs(2);
@@ -55,10 +55,9 @@ impl Shape {
         let mut grants: Vec<Need> = rules.policy.grants.iter().filter(|need| need.shapes_sandbox()).cloned().collect();
         grants.sort();
         grants.dedup();
-        let hidden = rules.zones.iter().filter(|zone| zone.access == Access::Hidden);
         Self {
             policy: Policy { grants, ..rules.policy.clone() },
-            hidden: hidden.map(|zone| guard::Identity::of(&zone.path)).collect(),
+            hidden: rules.hidden.iter().map(|path| guard::Identity::of(path)).collect(),
         }
     }
 }

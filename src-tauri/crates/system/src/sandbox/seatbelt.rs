@@ -45,7 +45,7 @@ pub(super) fn command(rules: &Rules, pins: &[Pin], helper: &Path) -> Command {
         command.arg("-D").arg(definition);
         writeln!(profile, r#"({effect} ({filter} (param "P{count}")))"#).expect("a string takes any text");
     };
-    for zone in &rules.zones {
+    for zone in &rules.layout().zones {
         match zone.access {
             Access::Write => rule("allow file-read* file-write* network-bind network-outbound", "subpath", &zone.path),
             Access::Hidden => rule("deny file-read-data file-write*", "subpath", &zone.path),

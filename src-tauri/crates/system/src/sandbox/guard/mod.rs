@@ -49,10 +49,10 @@ pub(super) struct Guard {
 impl Guard {
     pub(super) fn new(rules: Arc<Rules>, made: Made) -> Self {
         let is_exposed = |path: &Path| path.parent().is_some_and(|parent| rules.access(parent) == Access::Write);
-        let guarded = rules.zones.iter().filter(|zone| zone.access == Access::Protected && is_exposed(&zone.path));
+        let guarded = rules.layout().zones.iter().filter(|zone| zone.access == Access::Protected && is_exposed(&zone.path));
         let kept = guarded.map(|zone| (zone.path.clone(), Kept::default())).collect();
         let mut guard = Self { rules: rules.clone(), kept, known: BTreeMap::new(), made };
-        guard.keep_git_folders(&rules.git_folders);
+        guard.keep_git_folders(&rules.layout().git_folders);
         guard.find_repositories(true);
         guard
     }
