@@ -7,7 +7,7 @@ async fn a_working_set_up_passes() {
     let _provider = scratch.run(&[], []).await;
     let report = scratch.weft(&["doctor"]).await.ok();
     for expected in
-        ["Commands are confined", "warn  keyring    No keyring", "is sound: 1 sessions", "test answers", "ok    presets"]
+        ["Commands are confined", "warn  keyring    No keyring", "is sound: 1 session,", "test answers", "ok    presets"]
     {
         assert_says(&report, expected);
     }

@@ -6,6 +6,7 @@ mod files;
 mod host;
 mod images;
 mod kernel;
+mod limits;
 mod llm;
 mod lsp;
 mod mcp;

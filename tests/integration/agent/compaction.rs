@@ -159,6 +159,7 @@ async fn a_provider_that_always_overflows_ends_the_turn() {
 /// The provider refuses a history that parts a call from its result, so each turn completing shows that none did.
 #[tokio::test]
 async fn random_sessions_go_on_with_their_latest_request_whatever_the_window() {
+    let mut summaries = 0;
     for seed in 0..10 {
         let mut random = fastrand::Rng::with_seed(seed);
         let limit = random.usize(6000..30_000);
@@ -178,7 +179,9 @@ async fn random_sessions_go_on_with_their_latest_request_whatever_the_window() {
             chat.turn(&request).await;
             assert!(provider.steps()[first..].iter().all(|step| step.texts("user").contains(&request)), "{request}");
         }
+        summaries += provider.requests().len() - provider.steps().len();
     }
+    assert!(summaries >= 10, "these sessions were hardly compacted");
 }
 
 #[tokio::test]

@@ -133,3 +133,31 @@ async fn the_first_request_of_standard_is_under_sixteen_kilobytes() {
     chat.turn("Go.").await;
     assert!(provider.last().raw.len() < 16_000, "{}", provider.last().raw.len());
 }
+
+#[tokio::test]
+async fn a_file_that_would_be_misread_is_left_out_and_named() {
+    let scratch = Scratch::new();
+    scratch.write("AGENTS.md", b"\xc5\xe4\xd6\xc3");
+    scratch.write("CLAUDE.md", "x".repeat((1 << 20) + 1));
+    scratch.write(".weft/skills/a.md", "---\ndescription: d\ndisable-model-invocation: ture\n---\n");
+    scratch.write(".weft/skills/b.md", skill(&"b".repeat(65), "d"));
+    let (provider, chat) = (scratch.script([]).await, scratch.chat("standard").await);
+    chat.turn("Go.").await;
+    for expected in ["Save it as UTF-8", "limit of 1048576 bytes", "`ture`. Write true or false", "up to 64 letters"] {
+        assert_says(&notices(&chat).await, expected);
+    }
+    assert!(!provider.last().holds("standing instructions") && !provider.last().holds("skills available"));
+}
+
+#[tokio::test]
+async fn the_date_is_the_users_own() {
+    let scratch = Scratch::new();
+    let provider = scratch.script([]).await;
+    let mut days = Vec::new();
+    for (zone, offset) in [("<+14>-14", "(UTC+14:00)"), ("<-11>11", "(UTC-11:00)")] {
+        weft_tests::Ran::finish(scratch.command(&["run", "Go."]).env("TZ", zone).spawn().unwrap()).await.ok();
+        let said = provider.last().texts("user").concat();
+        days.push(said.lines().find_map(|line| line.strip_prefix("Date: ")?.strip_suffix(offset)).expect(&said).to_owned());
+    }
+    assert_ne!(days[0], days[1]);
+}

@@ -2,7 +2,7 @@ use serde_json::json;
 use weft_contracts::store::{STORE, now};
 use weft_host::{Host, Options, Profile};
 use weft_protocol::schedule::{ListSchedules, Schedule};
-use weft_tests::{Chat, Scratch, assert_says, call, say};
+use weft_tests::{Chat, Provider, Scratch, assert_says, call, say};
 
 use super::chat_with;
 
@@ -43,8 +43,10 @@ async fn schedules_outlive_a_restart_and_a_day_of_missed_times_fires_once() {
     chat.turn("Go.").await;
     let [_, never, often] = listed(&chat).await.try_into().unwrap();
     chat.call("schedules.delete", json!({ "id": never.id })).await;
-    let (key, missed) = (format!("{}/{}", often.session, often.id), json!(Schedule { due: now() - 86_400_000, ..often }));
-    chat.host.ctx().get(STORE).unwrap().put("schedules/1", &key, Some(&missed)).unwrap();
+    let (store, key) = (chat.host.ctx().get(STORE).unwrap(), format!("{}/{}", often.session, often.id));
+    let mut missed = store.get("schedules/1", &key).unwrap().unwrap();
+    missed["schedule"]["due"] = json!(now() - 86_400_000);
+    store.put("schedules/1", &key, Some(&missed)).unwrap();
     chat.host.shutdown().await;
 
     let host = Host::boot(Options { profile: Profile::Desktop, ..scratch.options() }).await.unwrap();
@@ -54,4 +56,26 @@ async fn schedules_outlive_a_restart_and_a_day_of_missed_times_fires_once() {
     assert_eq!(fired, ["often", "once"]);
     let [left] = listed(&chat).await.try_into().unwrap();
     assert!(left.prompt == "often" && left.due > now() + 300_000);
+}
+
+#[tokio::test]
+async fn a_rewind_undoes_the_making_and_the_cancelling_of_schedules() {
+    let create = |prompt: &str| call("schedule_create", json!({ "prompt": prompt, "after_seconds": 600 }));
+    let provider = Provider::answering(move |request| match request.step {
+        0 => create("first"),
+        2 => create("second").and_call("schedule_delete", json!({ "id": request.results()[0].split(' ').next() })),
+        _ => say("Done."),
+    })
+    .await;
+    let scratch = Scratch::new();
+    scratch.point_at(&provider);
+    let chat = chat_with(&scratch, ROWS).await;
+    let prompts = async || listed(&chat).await.into_iter().map(|schedule| schedule.prompt).collect::<Vec<_>>();
+    chat.turn("One.").await;
+    chat.turn("Two.").await;
+    assert_eq!(prompts().await, ["second"]);
+    chat.call("rewind.apply", json!({ "turn": 2, "files": true, "conversation": true, "overwrite": [] })).await;
+    assert_eq!(prompts().await, ["first"]);
+    chat.call("rewind.undo", json!({})).await;
+    assert_eq!(prompts().await, ["second"]);
 }

@@ -93,6 +93,8 @@ async fn a_goal_pauses_when_it_is_stopped_or_its_rounds_do_nothing() {
     chat.call("session.stop", json!({})).await;
     chat.wait().await;
     assert_eq!(goal(&chat).await.status, GoalStatus::Paused);
+    let stop = json!({ "content": [{ "text": "/goal stop" }], "delivery": "queue" });
+    assert_says(&chat.try_call("session.send", stop).await.unwrap_err(), "pause, resume");
     chat.turn("/goal resume").await;
     assert_eq!((goal(&chat).await.reason.unwrap(), provider.steps().len()), ("The last rounds did no work.".to_owned(), 4));
 }
@@ -116,5 +118,7 @@ async fn a_title_is_written_beside_the_turn_unless_the_user_gave_one_or_the_run_
     unnamed.send(prompt).await;
     assert_eq!(patiently(async || unnamed.records::<SessionTitle>().await.pop()).await.unwrap().title, "A short summary");
     assert_eq!(named.call("session.get", json!({})).await["title"], "Mine");
-    assert_eq!(provider.requests().iter().filter(|request| !request.is_step()).count(), 1);
+    let [asked] = provider.requests().into_iter().filter(|request| !request.is_step()).collect::<Vec<_>>().try_into().unwrap();
+    let seq = unnamed.events().await.iter().find(|event| event.payload.name() == "title/request").unwrap().seq;
+    assert_eq!(unnamed.call("trajectory.request", json!({ "seq": seq })).await["body"].as_str().unwrap().as_bytes(), asked.raw);
 }

@@ -130,3 +130,37 @@ async fn other_agents_names_for_an_argument_are_not_ignored() {
     scratch.run(&["--preset", "minimal"], [call("str_replace_editor", replace)]).await;
     assert_eq!(scratch.read("sub/a.txt"), "new\n");
 }
+
+#[tokio::test]
+async fn an_argument_that_a_tool_lacks_is_renamed_refused_or_remarked_on() {
+    let scratch = Scratch::new();
+    scratch.write("a", "x\nx\n");
+    let cases = [
+        ("edit", json!({ "path": "a", "oldText": "x", "new_str": "y", "replaceAll": true }), "Changed a (+2 -2)."),
+        (
+            "edit",
+            json!({ "file_path": "a", "old_string": "y", "new_string": "z", "replace_al": true }),
+            "Did you mean `replace_all`?",
+        ),
+        ("read", json!({ "file_path": "a", "ofset": 2 }), "Did you mean `offset`?"),
+        ("read", json!({ "file_path": "a", "line_offset": 2 }), "Did you mean `offset`?"),
+        ("read", json!({ "file_path": "a", "tail": 1 }), "read has no argument `tail`. It takes: file_path, offset, limit.]"),
+        ("read", json!({ "file_path": "a", "offset": 2, "description": "Look", "pages": null }), "2: y\n"),
+        ("todo_write", json!({ "todos": [{ "Content": "a", "status": "completed" }] }), "1 of 1 done."),
+    ];
+    let results = scratch.results(&[], cases.iter().map(|(tool, arguments, _)| call(tool, arguments.clone()))).await;
+    cases.iter().enumerate().for_each(|(at, (.., end))| assert!(results[at].ends_with(end), "{}", results[at]));
+    let program = call("run_code", json!({ "code": "return await tools.read({ file_path: 'a', tail: 1 })" }));
+    assert_says(&scratch.results(&["--preset", "code"], [program]).await[0], "Nothing was run: read has no argument `tail`");
+}
+
+#[tokio::test]
+async fn a_line_that_was_shown_in_part_is_not_written_back() {
+    let (scratch, long) = (Scratch::new(), "x".repeat(3000));
+    scratch.write("a", &long);
+    let results =
+        scratch.results(&[], [read("a"), write("a", &format!("{}… [cut: the line has 3000 bytes]", &long[..2000]))]).await;
+    assert_says(&results[0], "x… [cut: the line has 3000 bytes]");
+    assert_says(&results[1], "would lose the rest");
+    assert_eq!(scratch.read("a"), long);
+}

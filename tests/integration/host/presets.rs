@@ -69,6 +69,27 @@ async fn a_generation_is_shared_outlasts_edits_and_restarts_and_is_freed_with_it
 }
 
 #[tokio::test]
+async fn a_generation_that_no_session_has_and_no_process_holds_is_removed() {
+    let scratch = weft_tests::Scratch::new();
+    let _provider = scratch.script([]).await;
+    let edit = |version: u8| scratch.write_home(ROWS, format!("{FILES}# {version}\n"));
+    let (host, other) = (Host::boot(scratch.options()).await.unwrap(), Host::boot(scratch.options()).await.unwrap());
+    for version in [1, 2] {
+        edit(version);
+        let chat = scratch.chat_on(host.clone(), "mine").await;
+        chat.call(if version == 1 { "session.close" } else { "session.delete" }, json!({})).await;
+    }
+    edit(3);
+    let _held = mount(&other, "mine", None).await;
+    edit(4);
+    mount(&host, "mine", None).await;
+    let version = |copy: fs::DirEntry| fs::read_to_string(copy.path().join("agent.cordis.yml")).unwrap().replace(FILES, "");
+    let mut kept: Vec<String> = fs::read_dir(scratch.home.join("generations")).unwrap().flatten().map(version).collect();
+    kept.sort();
+    assert_eq!(kept, ["# 1\n", "# 3\n", "# 4\n"]);
+}
+
+#[tokio::test]
 async fn rows_as_people_write_them_give_the_same_tools() {
     let windows_only = "- id: files\n  name: tool-fs\n  disabled: !!js process.platform !== 'win32'\n";
     for text in [
@@ -135,10 +156,20 @@ async fn a_folder_that_cannot_be_a_preset_is_listed_as_broken_too() {
     home.save("presets/My Agent/agent.cordis.yml", FILES).save("presets/empty/notes.txt", "");
     home.save("presets/about/agent.cordis.yml", FILES).save("presets/about/preset.yml", "descripton: x");
     fs::File::create(home.save("presets/huge/data", "").path("presets/huge/data")).unwrap().set_len(33 << 20).unwrap();
+    home.save(&format!("presets/deep/{}file", "d/".repeat(17)), "").save(&format!("presets/{}/file", "x".repeat(65)), "");
+    for number in 0..5001 {
+        home.save(&format!("presets/many/{number}"), "");
+    }
     let list = ask(&home.boot(Profile::Headless).await, "presets.list", json!({})).await;
-    for (id, expected) in
-        [("My Agent", "cannot be a preset's id"), ("empty", "the file is missing"), ("about", "Did you mean"), ("huge", "32 MiB")]
-    {
+    for (id, expected) in [
+        ("deep", "16 levels"),
+        ("many", "5000 files"),
+        (&"x".repeat(65), "up to 64"),
+        ("My Agent", "cannot be a preset's id"),
+        ("empty", "the file is missing"),
+        ("about", "Did you mean"),
+        ("huge", "32 MiB"),
+    ] {
         assert_says(entry(&list, id)["problem"]["message"].as_str().unwrap(), expected);
     }
 }

@@ -45,6 +45,12 @@ async fn a_mistake_is_reported_with_its_line_and_cure() {
         (CLEAN.replace("defaultModel: ", "defaultModel："), "in place of the full-width"),
         (format!("{CLEAN}defaultModel: other\n"), ":7: `defaultModel` appears twice."),
         (format!("{CLEAN}---\ndefaultPreset: code\n"), ":8: a second document starts here."),
+        (
+            format!("{CLEAN}    defaultPreset: code\n"),
+            ":7: `defaultPreset` has no effect here. It belongs at the start of a line",
+        ),
+        (format!("{CLEAN}    contextWindow: 9000\n"), "It belongs under a model"),
+        (format!("{CLEAN}models: [{{id: m}}]\n"), "It belongs under a provider"),
         ("providers:\n  - gateway\n".into(), ":2: expected `key: value` pairs, but found a list."),
         ("defaultModel: !!js process.env.MODEL\n".into(), ":1: `!!js` cannot be used here."),
         (format!("k0: &k0 x\n{bomb}"), "holds more than 200000 values"),

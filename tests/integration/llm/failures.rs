@@ -1,6 +1,8 @@
 //! What errors mean, which are retried, and what is learned from them.
 
 use serde_json::json;
+use weft_protocol::message::AssistantMessage;
+use weft_protocol::request::Failure;
 use weft_protocol::request::FailureKind::{self, Key, Overflow, Quota, Rejected, Settings};
 use weft_tests::{API_KEY, Ending, Provider, Reply, Scratch, assert_says, chunk, event, refuse, say};
 
@@ -140,21 +142,30 @@ async fn a_key_written_as_a_variables_name_is_not_repeated() {
     assert!(message.contains("apiKeyEnv holds a key") && !message.contains(API_KEY), "{message}");
 }
 
-#[tokio::test]
-async fn a_connection_closed_before_any_answer_is_replaced_unseen_and_keep_alives_do_not_last_for_ever() {
+/// A server that drops its first connection, sends `start` on the next, and then `pulse` without end.
+async fn attempt_with_pulse(start: &[u8], pulse: &'static str) -> Result<AssistantMessage, Failure> {
     use tokio::io::{AsyncReadExt, AsyncWriteExt};
-    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let (listener, start) = (tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap(), start.to_vec());
     let url = format!("http://{}", listener.local_addr().unwrap());
     let _server = tokio_util::task::AbortOnDropHandle::new(tokio::spawn(async move {
         listener.accept().await.unwrap().0.read_u8().await.unwrap();
         let mut socket = listener.accept().await.unwrap().0;
         socket.read_u8().await.unwrap();
-        socket.write_all(b"HTTP/1.1 200 OK\r\n\r\n").await.unwrap();
-        let mut pulse = tokio::time::interval(std::time::Duration::from_millis(10));
-        while socket.write_all(b": keep-alive\n\n").await.is_ok() {
-            pulse.tick().await;
+        socket.write_all(&start).await.unwrap();
+        let mut clock = tokio::time::interval(std::time::Duration::from_millis(10));
+        while socket.write_all(pulse.as_bytes()).await.is_ok() {
+            clock.tick().await;
         }
     }));
-    let mut line = Line::open(json!({ "baseURL": url, "maxRetries": 0, "streamIdleTimeoutMs": 300 }), json!({}), []).await;
-    assert_says(&line.attempt().await.unwrap_err().message, "streamIdleTimeoutMs");
+    Line::open(json!({ "baseURL": url, "maxRetries": 0, "streamIdleTimeoutMs": 300 }), json!({}), []).await.attempt().await
+}
+
+#[tokio::test]
+async fn silence_and_keep_alives_do_not_last_for_ever_and_cost_no_finished_reply() {
+    let (head, keep_alive) = (b"HTTP/1.1 200 OK\r\n\r\n", ": keep-alive\n\n");
+    for (start, pulse) in [(&b""[..], ""), (head, keep_alive), (head, "data: {\"choices\":[]}\n\n")] {
+        assert_says(&attempt_with_pulse(start, pulse).await.unwrap_err().message, "streamIdleTimeoutMs");
+    }
+    let finished = [&head[..], &weft_tests::chunk(json!({ "content": "a" }), Some("stop"))].concat();
+    assert_eq!(attempt_with_pulse(&finished, keep_alive).await.unwrap().text, "a");
 }

@@ -7,7 +7,7 @@ use std::process::{Command, Stdio};
 use serde_json::json;
 use tokio::io::AsyncWriteExt;
 use weft_tests::window::{Daemon, DesktopSession};
-use weft_tests::{Provider, Ran, Scratch, assert_says, binary, patiently, refuse};
+use weft_tests::{Provider, Ran, Scratch, assert_says, bash, binary, patiently, refuse};
 
 #[tokio::test]
 async fn each_proxy_mode_routes_as_it_says() {
@@ -100,7 +100,47 @@ async fn a_stored_key_outlives_its_process_and_stays_with_its_host() {
     assert_eq!(String::from_utf8_lossy(&found.stdout), "");
 
     assert_says(&scratch.weft(&["run", "Hello."]).await.failed(), "No keyring");
+    // A run that has no need of the keyring, and cannot reach it.
+    scratch.write(".env", format!("KEY={KEY}\n"));
+    let reader = Provider::scripted([bash("cat .env; echo [$COPY]")]).await;
+    scratch.configure(&reader, |settings| settings["providers"]["test"]["apiKeyEnv"] = json!("TEST_API_KEY"));
+    Ran::finish(scratch.command(&["run", "Hello."]).env("COPY", KEY).spawn().unwrap()).await.ok();
+    assert_eq!(reader.last().results(), ["KEY=[redacted]\n[]"]);
+
     scratch.point_at(&other);
     assert_says(&weft(&["run", "Hello."], "").await.failed(), "not sent to this host");
     assert!(!other.last().headers.contains_key("authorization"));
+}
+
+#[tokio::test]
+async fn a_password_or_a_token_in_an_address_is_shown_nowhere() {
+    let (scratch, provider) = (Scratch::new(), Provider::scripted([bash("cat urls; echo $HTTPS_PROXY")]).await);
+    let url = format!("{}?api-version=7&key=hush-0123456789", provider.url.replace("//", "//me:hush1@"));
+    scratch.write("urls", format!("{url}\n"));
+    scratch.configure(&provider, |settings| {
+        settings["providers"]["test"]["baseURL"] = json!(url);
+        settings["providers"]["broken"] = json!({ "baseURL": "http://me:hush/2@127.0.0.1:1" });
+        let args = ["postgres://me:hush3@db/app", "--token", "hush4", "--api-key=hush5", "@scope/server@2"];
+        settings["mcpServers"] = json!({ "db": { "command": "x", "args": args, "disabled": true } });
+    });
+    let mut shown = String::new();
+    for line in [
+        "run go",
+        "run go --model broken/m",
+        "providers list",
+        "providers list --json",
+        "doctor",
+        "mcp list --json",
+        "config dump",
+    ] {
+        let mut command = scratch.command(&line.split(' ').collect::<Vec<_>>());
+        let ran = Ran::finish(command.env("HTTPS_PROXY", "http://me:hush6@127.0.0.1:1").spawn().unwrap()).await;
+        shown.extend([ran.stdout, ran.stderr]);
+    }
+    scratch.write_home("settings.yaml", "proxy: http://me:hush7@127.0.0.1:1");
+    shown.extend([scratch.weft(&["run", "go"]).await.failed(), provider.last().results().concat()]);
+    assert!(!shown.contains("hush"), "{shown}");
+    for kept in ["/v1?api-version=7&key=[redacted]", "[redacted] @scope/server@2", "\nhttp://[redacted]@127.0.0.1:1"] {
+        assert_says(&shown, kept);
+    }
 }

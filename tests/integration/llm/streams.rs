@@ -177,6 +177,42 @@ async fn any_reply_survives_any_chunking_of_its_fields_and_bytes() {
 }
 
 #[tokio::test]
+async fn a_character_split_into_its_surrogates_is_joined_in_every_protocol() {
+    let said = ["aHIGH", "LOW \\ud83d HIGHLOW", " HIGH!"];
+    let arguments = [(0, "{\"n\":\"HIGH"), (1, "{\"n\":\"OTHER"), (1, "LOW\"}"), (0, "LOW\"}")];
+    let each = |make: &dyn Fn(&str) -> [Value; 2]| said.iter().flat_map(|piece| make(piece)).collect::<Vec<_>>();
+    let chat = each(&|piece| [json!({ "content": piece }), json!({ "reasoning_content": piece })]).into_iter();
+    let chat = chat.chain(arguments.map(|(index, piece)| fragment(&json!([index, null, "f", piece]))));
+    let start = |index: usize, block: Value| json!({ "type": "content_block_start", "index": index, "content_block": block });
+    let delta = |index: usize, delta: Value| json!({ "type": "content_block_delta", "index": index, "delta": delta });
+    let messages = [0, 1].map(|index| start(index, json!({ "type": "tool_use", "name": "f" }))).into_iter();
+    let messages = messages
+        .chain([start(2, json!({ "type": "thinking", "signature": "s" }))])
+        .chain(each(&|piece| [delta(3, json!({ "text": piece })), delta(2, json!({ "thinking": piece }))]))
+        .chain(arguments.map(|(index, piece)| delta(index, json!({ "partial_json": piece }))));
+    let responses = each(&|piece| {
+        ["output", "reasoning"].map(|kind| json!({ "type": format!("response.{kind}_text.delta"), "delta": piece }))
+    });
+    let cases: [(&str, Vec<Value>, usize); 3] = [
+        ("openai-completions", chat.map(|delta| json!({ "choices": [{ "delta": delta }] })).collect(), 2),
+        ("anthropic-messages", messages.collect(), 2),
+        ("openai-responses", responses, 0),
+    ];
+    for (api, events, calls) in cases {
+        let escaped = |data: &Value| {
+            let data = data.to_string().replace("HIGH", "\\ud83d").replace("OTHER", "\\uD83E").replace("LOW", "\\ude00");
+            format!("data: {data}\n\n").into_bytes()
+        };
+        let mut line =
+            Line::open(json!({ "api": api }), json!({}), [Reply::wire(events.iter().map(escaped).chain([done()]))]).await;
+        let (reply, whole) = (line.step().await, "a😀 \\ud83d 😀 \u{fffd}!");
+        assert_eq!([&reply.text, &reply.reasoning, &line.shown], [whole; 3], "{api}");
+        assert_eq!(calls_of(&reply), [("f", "{\"n\":\"😀\"}"), ("f", "{\"n\":\"\u{1fa00}\"}")][..calls], "{api}");
+        assert!(reply.replay.is_none_or(|replay| replay["thinking"][0]["thinking"] == whole));
+    }
+}
+
+#[tokio::test]
 async fn a_chunk_that_only_looks_like_the_last_is_read_in_full() {
     let mut line =
         Line::plain([deltas(json!([{ "content": "a" }, { "content": "b", "reasoning": "c" }, { "content": "d" }]))]).await;
@@ -201,9 +237,12 @@ async fn a_stall_is_retried_and_then_reported() {
 #[tokio::test]
 async fn a_reply_or_a_line_without_end_is_cut_off() {
     let megabyte = "x".repeat(1 << 20);
-    let floods = [chunk(json!({ "content": megabyte }), None), megabyte.into_bytes()];
+    let calls = (0..300).map(|_| fragment(&json!([null, null, "f", "{\"n\":1}"])));
+    let deltas = [json!({ "content": megabyte }), json!({ "reasoning": megabyte }), fragment(&json!([0, "a", "f", megabyte]))];
+    let [text, reasoning, arguments] = deltas.map(|delta| chunk(delta, None));
+    let floods = [text, reasoning, arguments, calls.flat_map(|call| chunk(call, None)).collect(), megabyte.into_bytes()];
     let mut line = Line::plain(floods.map(|flood| Reply::wire(vec![flood; 17]).ending(Ending::Stalled))).await;
-    for _ in 0..2 {
+    for _ in 0..5 {
         assert_says(&line.attempt().await.unwrap_err().message, "16 MB");
     }
 }

@@ -70,3 +70,35 @@ async fn turning_a_server_off_takes_its_tools_from_an_open_session() {
         assert_eq!(provider.last().tools().contains(&"mcp__s__echo"), enabled);
     }
 }
+
+#[tokio::test]
+async fn an_entry_as_people_write_it_means_what_they_meant() {
+    let scratch = Scratch::new();
+    let entries = [
+        ("{ Command: x, ARGS: [--python, 3.10, True], env: }", "x --python 3.10 True  (no tools known yet)"),
+        ("{ command: x, enabled: false }", "(off)"),
+        ("{ command: x, Disabled: yes }", "(off)"),
+        ("{ command: x, disbled: true }", "write `disabled`"),
+        ("{ command: x, enabled: true, disabled: true }", "a second time"),
+        ("npx server", "with a `command` or a `url`"),
+    ];
+    for (entry, expected) in entries {
+        scratch.write_home("settings.yaml", format!("mcpServers:\n  s: {entry}\n"));
+        assert_says(&scratch.weft(&["mcp", "list"]).await.ok(), expected);
+    }
+    for (text, expected) in [("{\0}\0".to_owned(), "Save it as UTF-8"), (" ".repeat((1 << 20) + 1), "limit of 1048576 bytes")] {
+        scratch.write(".mcp.json", text);
+        assert_says(&scratch.weft(&["mcp", "list"]).await.stderr, expected);
+    }
+}
+
+#[tokio::test]
+async fn a_server_with_too_many_tools_or_pages_is_refused() {
+    let (scratch, limits) = (Scratch::new(), [(1000, "the limit is 5000"), (50, "more than 100 pages")]);
+    for (page, expected) in limits {
+        let mut entry = mock(&scratch);
+        entry["env"] = json!({ "EXTRA": 5000, "PAGE": page });
+        let _provider = super::script(&scratch, &entry, []).await;
+        assert_says(&scratch.weft(&["mcp", "check", "s"]).await.failed(), expected);
+    }
+}

@@ -33,7 +33,9 @@ async fn json_is_the_whole_log_a_line_an_event() {
 async fn piped_text_is_the_prompt_or_joins_it() {
     let scratch = Scratch::new();
     let provider = scratch.script([]).await;
-    for (arguments, expected) in [(&["run"][..], "piped"), (&["run", "-"], "piped"), (&["run", "Review"], "Review\n\npiped")] {
+    for (arguments, expected) in
+        [(&["run"][..], "piped"), (&["run", "-"], "piped"), (&["run", "Review", "it"], "Review it\n\npiped")]
+    {
         let mut child = scratch.command(arguments).stdin(Stdio::piped()).spawn().unwrap();
         child.stdin.take().unwrap().write_all("\u{feff}piped\r\n".as_bytes()).await.unwrap();
         Ran::finish(child).await.ok();

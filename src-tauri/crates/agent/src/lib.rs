@@ -10,6 +10,7 @@ mod questions;
 mod repeats;
 mod runtime;
 mod schedules;
+mod side_prompt;
 mod skills;
 mod subagents;
 mod titles;

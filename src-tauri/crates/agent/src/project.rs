@@ -21,9 +21,9 @@ pub(crate) fn entries(files: &dyn Files, policy: Option<&Policy>, folder: &Path)
 /// A file's text, trimmed, with LF line ends and no BOM; `None` if there is no such file.
 pub(crate) fn read(files: &(dyn Files + 'static), policy: Option<&Policy>, path: &Path) -> Result<Option<String>, String> {
     match files.read(policy, path, MAX_FILE_BYTES) {
-        Ok(file) if file.bytes.contains(&0) => Err("It is not UTF-8 text. Save it as UTF-8.".to_owned()),
         Ok(file) => {
-            let text = String::from_utf8_lossy(&file.bytes).replace("\r\n", "\n").replace('\r', "\n");
+            let text = String::from_utf8(file.bytes).ok().filter(|text| !text.contains('\0'));
+            let text = text.ok_or("It is not UTF-8 text. Save it as UTF-8.")?.replace("\r\n", "\n").replace('\r', "\n");
             Ok(Some(text.trim_start_matches('\u{feff}').trim().to_owned()))
         }
         Err(FileError::NotFound { .. }) => Ok(None),

@@ -11,6 +11,8 @@ use weft_contracts::tool::{AROUND_CALL, Call, Outcome, ToolError};
 use weft_kernel::{Ctx, Plugin, SetupError};
 use weft_protocol::message::Part;
 
+use crate::runtime::add_remark;
+
 #[derive(Deserialize, JsonSchema)]
 #[serde(default)]
 struct Config {
@@ -41,10 +43,7 @@ async fn apply(ctx: Ctx, config: Config) -> Result<(), SetupError> {
                     "[This same call has now given this same result {count} times in a row. Use the result, try another way, or \
                      tell the user what is in the way.]"
                 );
-                match &mut result {
-                    Ok(outcome) => outcome.content.push(Part::Text(reminder)),
-                    Err(error) => error.message.extend(["\n\n", &reminder]),
-                }
+                add_remark(&mut result, reminder);
             }
             result
         }

@@ -5,14 +5,15 @@ use std::time::Duration;
 
 use weft_contracts::agent::AgentRef;
 use weft_contracts::home::HOME;
-use weft_contracts::llm::{LLM, Llm, Request};
+use weft_contracts::llm::{LLM, Llm};
 use weft_contracts::store::{STORE, Store};
-use weft_contracts::surface::message_tokens;
 use weft_contracts::turn::BEFORE_REQUEST;
 use weft_kernel::{Ctx, NoConfig, Plugin, SetupError};
-use weft_protocol::message::{Message, UserMessage, text_of};
-use weft_protocol::request::{Failure, RequestHeader};
+use weft_protocol::message::{Message, text_of};
+use weft_protocol::request::{Failure, RequestHeader, TitleRequest};
 use weft_protocol::session::SessionTitle;
+
+use crate::side_prompt::SidePrompt;
 
 const MAX_CHARS: usize = 60;
 /// A server that takes one request at a time must get the turn's first.
@@ -66,11 +67,11 @@ async fn name(agent: &AgentRef, llm: &dyn Llm, store: &(dyn Store + 'static)) ->
     let mut route = cheapest.map_or_else(|| llm.route(model.as_deref(), None), Ok)?;
     route.max_tokens = Some(route.max_tokens.unwrap_or(u64::MAX).min(2048));
     let header = Arc::new(RequestHeader { route, system: SYSTEM.to_owned(), tools: Vec::new() });
-    let text = format!("<message>\n{}\n</message>", &prompt[..prompt.floor_char_boundary(2000)]);
-    let messages = [Message::User(Arc::new(UserMessage::human(text)))];
-    let request =
-        Request { header: &header, messages: &messages, prompt_tokens: message_tokens(&messages[0]) + 50, text_only: false };
-    let reply = llm.conversation().complete(request, &mut |_| {}).await?;
+    let logged =
+        TitleRequest { header, prompt: format!("<message>\n{}\n</message>", &prompt[..prompt.floor_char_boundary(2000)]) };
+    let prompt = SidePrompt::for_title(&logged);
+    agent.append(vec![logged.into()])?;
+    let reply = llm.conversation().complete(prompt.request(), &mut |_| {}).await?;
     let title = tidy(reply.text.trim_start_matches(|c: char| c.is_whitespace() || "#*\"“「".contains(c)));
     let title = title.trim_end_matches(['*', '"', '”', '」', '.', '。']).to_owned();
     if !title.is_empty() && !is_named()? {

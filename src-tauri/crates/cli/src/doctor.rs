@@ -14,7 +14,7 @@ use weft_protocol::provider_setup::{
 };
 use weft_protocol::sandbox::{GetSandboxStatus, SandboxKind};
 
-use crate::text::plain;
+use crate::text::{count, plain};
 
 const PROVIDER_TIME: Duration = Duration::from_secs(15);
 
@@ -91,7 +91,12 @@ async fn keyring(host: &Host) -> Findings {
 
 async fn database(host: &Host) -> Findings {
     let health = host.call(CheckStore {}).await?;
-    let well = format!("{} is sound: {} sessions, {:.1} MB.", health.path.display(), health.sessions, health.bytes as f64 / 1e6);
+    let well = format!(
+        "{} is sound: {}, {:.1} MB.",
+        health.path.display(),
+        count(health.sessions, "session"),
+        health.bytes as f64 / 1e6
+    );
     Ok(or_ok(health.problems.into_iter().map(Finding::Failure), well))
 }
 
@@ -111,7 +116,7 @@ async fn providers(host: &Host, offline: bool) -> Findings {
     Ok(findings)
 }
 
-async fn provider(host: Host, ProviderEntry { id, provider, key }: ProviderEntry, offline: bool) -> Finding {
+async fn provider(host: Host, ProviderEntry { id, provider, key, .. }: ProviderEntry, offline: bool) -> Finding {
     let cure = format!("store a key with `weft providers set-key {id}`");
     match key {
         KeySource::UnsetVariable { name } => return Finding::Failure(format!("{id}: ${name} is not set. Set it, or {cure}.")),
@@ -123,7 +128,7 @@ async fn provider(host: Host, ProviderEntry { id, provider, key }: ProviderEntry
     }
     let draft = ProviderDraft { id: id.clone(), provider, key: KeyChoice::Keep };
     match tokio::time::timeout(PROVIDER_TIME, host.call(FetchModels { draft })).await {
-        Ok(Ok(fetched)) => Finding::Ok(format!("{id} answers, and lists {} models.", fetched.models.len())),
+        Ok(Ok(fetched)) => Finding::Ok(format!("{id} answers, and lists {}.", count(fetched.models.len(), "model"))),
         Ok(Err(error)) => {
             Finding::Failure(format!("{id}: {error}\nFor a server that lists no models, try `weft providers test {id}/MODEL`."))
         }
@@ -151,5 +156,9 @@ async fn mcp(host: &Host) -> Findings {
         let why = file.error.unwrap_or_else(|| "`weft mcp trust` shows it and asks.".to_owned());
         Finding::Warning(format!("{} is not in use. {why}", file.path.display()))
     });
-    Ok(or_ok(flawed.chain(file), format!("{} servers are set up. `weft mcp check NAME` starts one.", overview.servers.len())))
+    let well = match overview.servers.len() {
+        0 => "No servers are set up.".to_owned(),
+        number => format!("{} set up. `weft mcp check NAME` starts one.", count(number, "server")),
+    };
+    Ok(or_ok(flawed.chain(file), well))
 }

@@ -11,7 +11,7 @@ use weft_protocol::mcp::{
 };
 use weft_protocol::provider_setup::CheckKeyring;
 
-use crate::text::{confirm, one_line, plain};
+use crate::text::{confirm, count, one_line, plain};
 
 #[derive(clap::Subcommand)]
 pub enum Mcp {
@@ -68,7 +68,7 @@ impl Mcp {
             Self::Trust { yes } => {
                 let file = overview().await?.file.context("This folder has no .mcp.json.")?;
                 eprintln!("{}\n\nThese servers will run outside the sandbox.", plain(file.text.trim()));
-                if !yes && !confirm("Trust them?")? {
+                if !yes && !confirm("Trust them?") {
                     bail!("Nothing was trusted. Pass --yes to trust the file without being asked.");
                 }
                 host.call(TrustMcpFile { workspace: folder, text: Some(file.text) }).await?;
@@ -85,7 +85,7 @@ fn list(overview: McpOverview) {
             McpStatus::Disabled => "off".to_owned(),
             McpStatus::Failed { message } => one_line(message, 200),
             _ if server.tools.is_empty() => "no tools known yet".to_owned(),
-            _ => format!("{} tools", server.tools.len()),
+            _ => count(server.tools.len(), "tool"),
         };
         println!("{}  {}  ({state})", plain(&server.name), one_line(&server.target, 80));
     }

@@ -71,7 +71,7 @@ fn ask_for(id: &str, capabilities: &[String], is_agreed: bool) -> anyhow::Result
     }
     let wanted = plain(&capabilities.join(", ")).to_string();
     println!("`{id}` asks for: {wanted}");
-    if !is_agreed && !confirm("Grant them?")? {
+    if !is_agreed && !confirm("Grant them?") {
         bail!("`{id}` was not granted {wanted}, so nothing changed. Pass --yes to grant them.");
     }
     Ok(())

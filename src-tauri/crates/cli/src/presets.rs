@@ -10,7 +10,7 @@ use weft_protocol::presets::{
     ReadPreset, RenamePreset, ReviewPreset,
 };
 
-use crate::text::{confirm, plain};
+use crate::text::{confirm, count, plain};
 
 #[derive(Subcommand)]
 pub enum Presets {
@@ -93,7 +93,7 @@ fn print_list(presets: &[PresetSummary]) {
 
 async fn import(host: &Host, path: PathBuf, id: Option<String>, is_agreed: bool) -> anyhow::Result<()> {
     let review = host.call(ReviewPreset { path: path.clone() }).await?;
-    println!("{}", plain(&format!("`{}` holds {} files. In its sessions it:", review.name, review.files.len())));
+    println!("{}", plain(&format!("`{}` holds {}. In its sessions it:", review.name, count(review.files.len(), "file"))));
     for power in &review.powers {
         let what = match power.kind {
             PowerKind::Process => "starts, outside the sandbox",
@@ -104,7 +104,7 @@ async fn import(host: &Host, path: PathBuf, id: Option<String>, is_agreed: bool)
         };
         println!("  {what}: {}", plain(&power.detail).replace('\n', "\\n"));
     }
-    if !is_agreed && !confirm("Import it?")? {
+    if !is_agreed && !confirm("Import it?") {
         bail!("nothing was imported. Pass --yes to accept it.");
     }
     let id = id.unwrap_or(review.id);

@@ -185,14 +185,14 @@ async fn list(host: &Host, as_json: bool) -> anyhow::Result<()> {
     let (entries, default) = (host.call(ListProviders {}).await?, host.call(ListModels {}).await?.default_model);
     if as_json {
         // Not the headers, which may hold a secret.
-        let row = |ProviderEntry { id, provider, key }: &ProviderEntry| json!({ "id": id, "api": provider.api, "baseURL": provider.base_url, "key": key, "models": provider.models });
+        let row = |ProviderEntry { id, provider, address, key }: &ProviderEntry| json!({ "id": id, "api": provider.api, "baseURL": address, "key": key, "models": provider.models });
         println!("{}", entries.iter().map(row).collect::<serde_json::Value>());
         return Ok(());
     }
     if entries.is_empty() {
         eprintln!("There are no providers yet. Add one with `weft providers add`.");
     }
-    for ProviderEntry { id, provider, key } in entries {
+    for ProviderEntry { id, provider, address, key } in entries {
         let key = match key {
             KeySource::None => "no key".to_owned(),
             KeySource::Keyring | KeySource::ThisRun => "key in the keyring".to_owned(),
@@ -200,7 +200,7 @@ async fn list(host: &Host, as_json: bool) -> anyhow::Result<()> {
             KeySource::UnsetVariable { name } => format!("no key: {name} is not set"),
             KeySource::OtherHost { origin } => format!("no key: the stored one is for {origin}"),
         };
-        println!("{}", plain(&format!("{id}  {}  ({key})", provider.base_url)));
+        println!("{}", plain(&format!("{id}  {address}  ({key})")));
         for name in provider.models.iter().map(|model| format!("{id}/{}", model.id)) {
             println!("  {} {}", if Some(&name) == default.as_ref() { '*' } else { ' ' }, plain(&name));
         }

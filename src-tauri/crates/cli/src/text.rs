@@ -1,7 +1,7 @@
 //! Making a model's or a file's text safe and short for a terminal.
 
 use std::borrow::Cow;
-use std::io::{IsTerminal, Write};
+use std::io::{self, IsTerminal, Write};
 
 /// Without control characters, which could move the cursor or hide what an approval shows.
 pub fn plain(text: &str) -> Cow<'_, str> {
@@ -18,13 +18,19 @@ pub fn one_line(text: &str, width: usize) -> String {
     }
 }
 
-/// Asks on the terminal. With none, the answer is no.
-pub fn confirm(question: &str) -> std::io::Result<bool> {
-    let mut answer = String::new();
-    if std::io::stdin().is_terminal() {
-        print!("{question} [y/N] ");
-        std::io::stdout().flush()?;
-        std::io::stdin().read_line(&mut answer)?;
-    }
-    Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
+/// As in `1 session` and `2 sessions`.
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// Asks on stderr, and reads a line of stdin.
+pub fn prompt(text: &str) -> io::Result<String> {
+    io::stderr().write_all(plain(text).as_bytes())?;
+    Ok(io::stdin().lines().next().ok_or(io::ErrorKind::UnexpectedEof)??.trim().to_owned())
+}
+
+/// With no terminal, the answer is no.
+pub fn confirm(question: &str) -> bool {
+    let is_yes = |answer: String| matches!(answer.to_lowercase().as_str(), "y" | "yes");
+    io::stdin().is_terminal() && prompt(&format!("{question} [y/N] ")).is_ok_and(is_yes)
 }

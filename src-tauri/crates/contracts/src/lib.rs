@@ -21,6 +21,7 @@ pub mod settings;
 pub mod shell;
 pub mod silence;
 pub mod slash;
+pub mod spelling;
 pub mod spill;
 pub mod store;
 pub mod surface;

@@ -1,9 +1,14 @@
 //! Keys and tokens: where they are kept, and keeping them out of everything else.
 
+use std::ops::Range;
+
 use async_trait::async_trait;
 use weft_kernel::Key;
 
 pub const SECRETS: Key<dyn Secrets> = Key::new("secrets");
+
+/// What stands in place of a secret.
+pub const REDACTED: &str = "[redacted]";
 
 #[async_trait]
 pub trait Secrets: Send + Sync {
@@ -19,7 +24,7 @@ pub trait Secrets: Send + Sync {
     /// The names that start with `prefix`, and where each is kept. It does not open the keyring, so it never prompts.
     fn list(&self, prefix: &str) -> Vec<(String, Kept)>;
 
-    /// Replaces every secret that this process knows. Cheap when the text has none.
+    /// Replaces every key and password of the user's settings and keyring. Cheap when the text has none.
     fn redact(&self, text: &mut String);
 
     /// Whether a child process must not inherit this variable: it is named as a key in the settings, or holds a known key.
@@ -56,4 +61,36 @@ pub fn clean_key(pasted: &str) -> &str {
     let text = unquoted(text.split_once('=').filter(|(name, _)| is_variable(name)).map_or(text, |(_, value)| value));
     let text = text.strip_prefix("Authorization:").map_or(text, str::trim_start);
     unquoted(text.strip_prefix("Bearer ").unwrap_or(text))
+}
+
+/// Whether a header, a variable or an option of this name is likely to hold a secret.
+pub fn is_secret_name(name: &str) -> bool {
+    let name = name.to_lowercase();
+    ["key", "token", "secret", "passw", "auth", "credential", "cookie"].iter().any(|word| name.contains(word))
+        || name.ends_with("_pat")
+}
+
+/// Where an address or a `name=value` holds secrets: the login before its `@`, and values that have a secret's name. It reads the
+/// text as it is, since an address that does not parse is the one that an error quotes.
+pub fn secrets_in(address: &str) -> Vec<Range<usize>> {
+    let start = address.find("://").map_or(0, |at| at + 3);
+    let is_login = |login: &str| {
+        let name = login.split(':').next().unwrap_or_default();
+        !name.is_empty() && !name.contains('/') && !login.ends_with(['/', ':']) && (start > 0 || login.contains(':'))
+    };
+    let login = address[start..].rfind('@').map(|end| start..start + end).filter(|login| is_login(&address[login.clone()]));
+    let mut at = login.as_ref().map_or(0, |login| login.end);
+    let values = address[at..].split(['?', '&']).filter_map(|pair| {
+        at += pair.len() + 1;
+        let (_, value) = pair.split_once('=').filter(|(name, value)| is_secret_name(name) && !value.is_empty())?;
+        Some(at - 1 - value.len()..at - 1)
+    });
+    login.into_iter().chain(values).filter(|secret| !address[secret.clone()].starts_with('$')).collect()
+}
+
+/// An address as it may be shown.
+pub fn without_secrets(address: &str) -> String {
+    let mut shown = address.to_owned();
+    secrets_in(address).into_iter().rev().for_each(|secret| shown.replace_range(secret, REDACTED));
+    shown
 }

@@ -21,6 +21,13 @@ pub fn head_and_tail(text: &str, head: usize, tail: usize) -> Option<(&str, &str
         .then(|| (&text[..text.floor_char_boundary(head)], &text[text.ceil_char_boundary(text.len() - tail)..]))
 }
 
+const CUT: &str = "… [cut: the line has";
+
+/// Whether the text holds a line as `shorten` left it.
+pub fn has_cut_line(text: &[u8]) -> bool {
+    String::from_utf8_lossy(text).contains(CUT)
+}
+
 /// The start of a line that is `length` bytes in all, with a note if that is not the whole.
 pub fn shorten(start: &[u8], length: usize, limit: usize) -> Cow<'_, str> {
     // Three bytes more, so that the cut falls between whole characters.
@@ -28,5 +35,5 @@ pub fn shorten(start: &[u8], length: usize, limit: usize) -> Cow<'_, str> {
     if length <= limit {
         return text;
     }
-    format!("{}… [cut: the line has {length} bytes]", &text[..text.floor_char_boundary(limit)]).into()
+    format!("{}{CUT} {length} bytes]", &text[..text.floor_char_boundary(limit)]).into()
 }

@@ -3,10 +3,10 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use weft_protocol::context::ContextSize;
 use weft_protocol::event::{Event, Payload, Seq};
 use weft_protocol::message::{Message, Part, Span, ToolCall, UserMessage};
 use weft_protocol::request::RequestHeader;
-use weft_protocol::trajectory::ContextSize;
 
 /// Tokens that an image is taken to cost.
 const IMAGE_TOKENS: u64 = 1500;

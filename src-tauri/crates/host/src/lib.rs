@@ -8,11 +8,11 @@ mod presets;
 mod rows;
 mod runtime;
 mod settings;
-mod spelling;
 mod text_file;
 mod watch;
 mod yaml;
 
 pub use host::{BootError, Host, Options, Profile};
+use weft_contracts::spelling;
 pub use weft_script::PLUGIN_TYPES;
 pub use weft_system::run_helper_if_asked;

@@ -1,8 +1,7 @@
-//! Base URLs and keys as people paste them.
+//! Base URLs as people paste them.
 
 use url::{Host, Url};
-pub use weft_contracts::secrets::clean_key;
-use weft_contracts::secrets::unquoted;
+use weft_contracts::secrets::{unquoted, without_secrets};
 use weft_protocol::request::{Failure, FailureKind};
 
 const ENDPOINTS: [&str; 5] = ["/chat/completions", "/completions", "/responses", "/messages", "/models"];
@@ -20,7 +19,7 @@ pub fn clean_url(pasted: &str) -> Result<Url, Failure> {
         let problem = if text.is_empty() {
             "The baseURL is missing".to_owned()
         } else {
-            format!("The baseURL `{text}` is not a web address")
+            format!("The baseURL `{}` is not a web address", without_secrets(text))
         };
         return Err(Failure::new(FailureKind::Settings, format!("{problem}. Give one such as https://api.example.com/v1.")));
     };

@@ -8,7 +8,7 @@ use reqwest::{Method, RequestBuilder, Response};
 use tokio::time::timeout;
 use url::Url;
 use weft_contracts::llm::OnProgress;
-use weft_contracts::secrets::Secrets;
+use weft_contracts::secrets::{REDACTED, Secrets, clean_key};
 use weft_protocol::provider::Provider;
 use weft_protocol::request::{Failure, FailureKind};
 
@@ -51,7 +51,7 @@ pub fn is_pasted_key(variable: &str) -> bool {
 
 pub fn key_in_environment(provider: &Provider) -> Option<String> {
     let value = std::env::var(provider.api_key_env.as_deref()?.trim().trim_start_matches('$')).ok()?;
-    Some(address::clean_key(&value).to_owned()).filter(|key| !key.is_empty())
+    Some(clean_key(&value).to_owned()).filter(|key| !key.is_empty())
 }
 
 /// The adapter's headers and the user's, with `key` wherever it goes.
@@ -119,7 +119,7 @@ impl Connection<'_> {
         let mut text = text.to_owned();
         // A key too short for `redact` is still hidden from the error that may echo it.
         if let Some(key) = self.key.as_deref().filter(|key| key.len() >= 4) {
-            text = text.replace(key, crate::secrets::REDACTED);
+            text = text.replace(key, REDACTED);
         }
         self.secrets.redact(&mut text);
         text.truncate(text.floor_char_boundary(MAX_MESSAGE_BYTES));

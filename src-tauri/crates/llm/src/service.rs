@@ -5,14 +5,13 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use url::Url;
-use weft_contracts::agent::{OPENED, Opened};
 use weft_contracts::api::API;
 use weft_contracts::bus::{BUS, Bus};
 use weft_contracts::http::{HTTP, Http};
 use weft_contracts::llm::{Conversation, Encoded, LLM, Llm, OnProgress, Progress, Request};
-use weft_contracts::secrets::{SECRETS, Secrets};
+use weft_contracts::secrets::{REDACTED, SECRETS, Secrets, is_secret_name};
 use weft_contracts::settings::{SETTINGS, SettingsFile};
-use weft_kernel::{Ctx, Leased, NoConfig, Plugin, Registry, Scope, SetupError};
+use weft_kernel::{Ctx, Leased, NoConfig, Plugin, Registry, Scope};
 use weft_protocol::CommandError;
 use weft_protocol::message::{AssistantMessage, Usage};
 use weft_protocol::provider::{ListModels, ModelList, Prices, Provider, Route};
@@ -24,7 +23,6 @@ use crate::body::Encoder;
 use crate::connection::{self, Connection, KEY_PLACEHOLDER};
 use crate::http::ClientCache;
 use crate::routes::{self, misconfigured};
-use crate::secrets::{REDACTED, is_secret_header};
 
 const RETRIES: u32 = 5;
 const FIRST_DELAY_MS: u64 = 500;
@@ -46,8 +44,6 @@ pub fn plugin() -> Plugin {
         }));
         ctx.get(API)?.handle(&ctx, &providers, list_models)?;
         crate::setup::answer(&ctx, &providers)?;
-        let opening = providers.clone();
-        OPENED.on(&ctx, 0, move |opened| read_stored_keys(opening.clone(), opened))?;
         ctx.provide(ADAPTERS, adapters)?;
         ctx.provide(LLM, Arc::new(providers) as Arc<dyn Llm>)?;
         Ok(())
@@ -146,28 +142,11 @@ impl Llm for Providers {
         };
         let mut headers = vec![("content-type".to_owned(), "application/json".to_owned())];
         for (name, value) in connection::headers(&*adapter, &provider, Some(KEY_PLACEHOLDER)) {
-            let hidden = is_secret_header(&name) && !value.contains(KEY_PLACEHOLDER);
+            let hidden = is_secret_name(&name) && !value.contains(KEY_PLACEHOLDER);
             headers.push((name, if hidden { REDACTED.to_owned() } else { value }));
         }
         Ok(Encoded { url, headers, body: Encoder::default().encode(&*adapter, &request).to_text() })
     }
-}
-
-/// A key can be redacted only once it is known. A session whose first request will open the keyring anyway does so before its
-/// first message is logged.
-async fn read_stored_keys(providers: Providers, Opened { agent, .. }: Opened) -> Result<(), SetupError> {
-    let settings = providers.settings.current();
-    let Ok((id, provider, _)) = routes::find(&settings, agent.settings().model.as_deref()) else { return Ok(()) };
-    if connection::key_in_environment(provider).is_some() || providers.secrets.list(&connection::key_prefix(id)).is_empty() {
-        return Ok(());
-    }
-    for (name, _) in providers.secrets.list("") {
-        // The request meets the same error, and reports it.
-        if providers.secrets.get(&name).await.is_err() {
-            break;
-        }
-    }
-    Ok(())
 }
 
 async fn list_models(providers: Providers, _: ListModels) -> Result<ModelList, CommandError> {

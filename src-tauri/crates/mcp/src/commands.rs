@@ -13,7 +13,7 @@ use weft_protocol::mcp::{
     RemoveMcpServer, SignInToMcpServer, SignOutOfMcpServer, StartMcpServer, TrustMcpFile,
 };
 
-use crate::config::{Config, parse_entries};
+use crate::config::{Config, normalised, parse_entries};
 use crate::hub::Hub;
 use crate::oauth;
 use crate::server::Server;
@@ -32,8 +32,12 @@ pub fn answer(ctx: &Ctx, hub: &Arc<Hub>) -> Result<(), KernelError> {
     api.handle(ctx, hub, sign_in)?;
     api.handle(ctx, hub, sign_out)?;
     api.handle(ctx, hub, |hub, EnableMcpServer { name, enabled }| async move {
-        entry(&hub, &name)?;
-        Ok(hub.services.settings.set(&[SETTINGS_KEY, &name, "disabled"], (!enabled).then_some(Value::Bool(true)))?)
+        let mut entry = normalised(&entry(&hub, &name)?)?;
+        entry["disabled"] = true.into();
+        if let (Some(fields), true) = (entry.as_object_mut(), enabled) {
+            fields.shift_remove("disabled");
+        }
+        Ok(hub.services.settings.set(&[SETTINGS_KEY, &name], Some(entry))?)
     })?;
     api.handle(
         ctx,
@@ -81,8 +85,9 @@ async fn add(hub: Arc<Hub>, AddMcpServers { json }: AddMcpServers) -> Reply<Vec<
     if entries.is_empty() {
         return Err(CommandError::new("This holds no server. Paste the JSON from the server's documentation."));
     }
-    for (name, entry) in &entries {
-        Config::read(entry).map_err(|error| CommandError::new(format!("{name}: {error}")))?;
+    for (name, entry) in &mut entries {
+        *entry =
+            Config::read(entry).and_then(|_| normalised(entry)).map_err(|error| CommandError::new(format!("{name}: {error}")))?;
     }
     for (name, entry) in &mut entries {
         store_secrets(&*hub.services.secrets, name, entry).await?;

@@ -6,12 +6,21 @@ use std::time::Duration;
 
 use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value};
+use weft_contracts::secrets::{REDACTED, is_secret_name, without_secrets};
+use weft_contracts::spelling::{find_typo, find_word};
 
 use crate::error::McpError;
 
 pub type Entries = BTreeMap<String, Value>;
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(120);
+
+const KEYS: [&str; 11] =
+    ["command", "args", "env", "cwd", "url", "headers", "oauth", "type", "disabled", "allow", "timeoutSeconds"];
+
+/// Other clients' names for the same.
+const SYNONYMS: [(&str, &str); 5] =
+    [("serverUrl", "url"), ("httpUrl", "url"), ("arguments", "args"), ("environment", "env"), ("enabled", "disabled")];
 
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -20,7 +29,6 @@ pub struct Config {
     pub args: Vec<Scalar>,
     pub env: BTreeMap<String, Scalar>,
     pub cwd: Option<PathBuf>,
-    #[serde(alias = "serverUrl", alias = "httpUrl")]
     pub url: Option<String>,
     pub headers: BTreeMap<String, Scalar>,
     pub oauth: OAuth,
@@ -57,8 +65,7 @@ impl<'de> Deserialize<'de> for Scalar {
 
 impl Config {
     pub fn read(entry: &Value) -> Result<Self, McpError> {
-        let invalid = |problem: String| McpError::Config(format!("The server's entry is not valid: {problem}."));
-        let config: Self = serde_path_to_error::deserialize(entry).map_err(|error| invalid(error.to_string()))?;
+        let config: Self = serde_path_to_error::deserialize(normalised(entry)?).map_err(|error| invalid(error.to_string()))?;
         match (&config.command, &config.url) {
             (Some(command), None) if !command.trim().is_empty() => Ok(config),
             (None, Some(url)) if url.to_lowercase().starts_with("http") || url.starts_with("${") => Ok(config),
@@ -67,15 +74,49 @@ impl Config {
         }
     }
 
+    /// Its address or its command line, for showing.
     pub fn target(&self) -> String {
-        let words = self.command.iter().chain(self.args.iter().map(|arg| &arg.0)).map(String::as_str);
-        self.url.clone().unwrap_or_else(|| words.collect::<Vec<_>>().join(" "))
+        let mut follows_secret_option = false;
+        let show = |word: &String| {
+            let is_option = word.starts_with('-');
+            let is_secret =
+                std::mem::replace(&mut follows_secret_option, is_option && !word.contains('=') && is_secret_name(word));
+            if is_secret && !is_option && !word.starts_with('$') { REDACTED.to_owned() } else { without_secrets(word) }
+        };
+        self.url.iter().chain(&self.command).chain(self.args.iter().map(|arg| &arg.0)).map(show).collect::<Vec<_>>().join(" ")
     }
 
     /// How long the server may stay silent.
     pub fn timeout(&self) -> Duration {
         self.timeout_seconds.map_or(DEFAULT_TIMEOUT, |seconds| Duration::from_secs(seconds.into()))
     }
+}
+
+fn invalid(problem: String) -> McpError {
+    McpError::Config(format!("The server's entry is not valid: {problem}."))
+}
+
+/// The entry under the keys of `Config`, however they were cased. A slip is refused, and other clients' own keys stay.
+pub fn normalised(entry: &Value) -> Result<Value, McpError> {
+    let given =
+        entry.as_object().ok_or_else(|| invalid("it needs `key: value` pairs, with a `command` or a `url`".to_owned()))?;
+    let (mut fields, names) = (Map::new(), KEYS.into_iter().chain(SYNONYMS.map(|(theirs, _)| theirs)));
+    for (written, value) in given.iter().filter(|(_, value)| !value.is_null()) {
+        let name = match (find_word(written, names.clone()), find_typo(written, names.clone())) {
+            (None, Some(meant)) => return Err(invalid(format!("there is no key `{written}`; write `{meant}`"))),
+            (known, _) => known.unwrap_or(written),
+        };
+        let key = SYNONYMS.into_iter().find(|(theirs, _)| *theirs == name).map_or(name, |(_, ours)| ours);
+        let value = match (key, value.as_str().map_or_else(|| value.to_string(), str::to_lowercase).as_str()) {
+            ("disabled", "true" | "yes" | "on") => (name == key).into(),
+            ("disabled", "false" | "no" | "off") => (name != key).into(),
+            _ => value.clone(),
+        };
+        if fields.insert(key.to_owned(), value.clone()).is_some_and(|earlier| earlier != value) {
+            return Err(invalid(format!("`{written}` sets `{key}` a second time")));
+        }
+    }
+    Ok(fields.into())
 }
 
 /// The entries in a pasted text or a `.mcp.json`: under `mcpServers` or `servers`, or bare, with or without the outer braces.
@@ -85,7 +126,7 @@ pub fn parse_entries(text: &str) -> Result<Entries, McpError> {
     let mut top: Map<String, Value> = serde_json::from_str(braced).map_err(|error| {
         McpError::Config(format!("This is not a JSON object: {error}. It may have no comments or trailing commas."))
     })?;
-    let key = top.keys().find(|key| key.eq_ignore_ascii_case("mcpServers") || key.eq_ignore_ascii_case("servers")).cloned();
+    let key = top.keys().find(|key| find_word(key, ["mcpServers", "servers"].into_iter()).is_some()).cloned();
     match key.and_then(|key| top.remove(&key)).unwrap_or(Value::Object(top)) {
         Value::Object(entries) if entries.values().all(Value::is_object) => Ok(entries.into_iter().collect()),
         _ => Err(McpError::Config(r#"Each server needs a name: {"mcpServers": {"NAME": {"command": "…"}}}."#.to_owned())),

@@ -137,10 +137,13 @@ impl Hub {
         let entries = match self.services.files.read(None, &file.path, FILE_BYTES) {
             Err(FileError::NotFound { .. }) => return (None, Entries::new()),
             Err(error) => Err(McpError::of(error)),
-            Ok(contents) => {
-                file.text = String::from_utf8_lossy(&contents.bytes).into_owned();
-                parse_entries(&file.text)
-            }
+            Ok(contents) => match String::from_utf8(contents.bytes).ok().filter(|text| !text.contains('\0')) {
+                Some(text) => {
+                    file.text = text;
+                    parse_entries(&file.text)
+                }
+                None => Err(McpError::Config("It is not UTF-8 text. Save it as UTF-8.".to_owned())),
+            },
         };
         let trusted = entries.and_then(|entries| {
             let seen = self.services.store.get(TRUST, &workspace.to_string_lossy()).map_err(McpError::of)?;

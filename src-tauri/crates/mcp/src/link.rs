@@ -139,6 +139,9 @@ pub fn request_error(error: ServiceError) -> McpError {
         ServiceError::ResponseTooLarge { max_line_length } => {
             McpError::Failed(format!("The server's answer is larger than {} MiB. Ask for less.", max_line_length >> 20))
         }
+        ServiceError::ListPaginationExceeded { max_pages, .. } => {
+            McpError::Failed(format!("The server's list has more than {max_pages} pages."))
+        }
         error => McpError::of(error),
     }
 }

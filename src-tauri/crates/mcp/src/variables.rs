@@ -3,13 +3,12 @@
 use std::path::Path;
 
 use serde_json::Value;
-use weft_contracts::secrets::{SecretError, Secrets};
+use weft_contracts::secrets::{SecretError, Secrets, is_secret_name};
 use weft_protocol::mcp::McpSource;
 
 use crate::error::McpError;
 
 const KEYRING: &str = "keyring:";
-const SECRET_WORDS: [&str; 7] = ["key", "token", "secret", "passw", "auth", "credential", "cookie"];
 
 pub struct Variables<'a> {
     pub secrets: &'a dyn Secrets,
@@ -65,11 +64,8 @@ fn secret_fields(entry: &mut Value) -> impl Iterator<Item = (String, &mut String
     groups.filter(|(group, _)| matches!(group.as_str(), "env" | "headers" | "oauth")).flat_map(|(group, fields)| {
         fields.as_object_mut().into_iter().flatten().filter_map(move |(name, value)| {
             let Value::String(value) = value else { return None };
-            let (name_in_lowercase, has_password) =
-                (name.to_lowercase(), url::Url::parse(value).is_ok_and(|url| url.password().is_some()));
-            let is_secret =
-                SECRET_WORDS.iter().any(|word| name_in_lowercase.contains(word)) || name_in_lowercase.ends_with("_pat");
-            (is_secret || has_password || value.contains(KEYRING)).then(|| (format!("{group}.{name}"), value))
+            let has_password = url::Url::parse(value).is_ok_and(|url| url.password().is_some());
+            (is_secret_name(name) || has_password || value.contains(KEYRING)).then(|| (format!("{group}.{name}"), value))
         })
     })
 }

@@ -62,18 +62,19 @@ pub struct ContextMeter {
     pub window: u64,
     pub used: u64,
     /// They add up to about `used`.
-    pub parts: ContextParts,
+    pub parts: ContextSize,
     /// Of every request so far, summaries included.
     pub total: Usage,
 }
 
+/// Estimated tokens of a prompt, by what they hold.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, TS)]
-pub struct ContextParts {
+pub struct ContextSize {
     pub system: u64,
     pub tools: u64,
     /// Instructions, the skill list, summaries and notices.
     pub injected: u64,
-    /// What the user and the model said.
-    pub conversation: u64,
+    pub user: u64,
+    pub assistant: u64,
     pub results: u64,
 }

@@ -129,6 +129,7 @@ events! {
     "request/header": request::RequestHeader,
     "request/start": request::RequestStart,
     "request/retry": request::RequestRetry,
+    "title/request": request::TitleRequest,
     "compaction/start": context::CompactionStart,
     "compaction/request": context::SummaryRequest,
     "compaction/end": context::CompactionEnd,

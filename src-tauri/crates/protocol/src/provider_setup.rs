@@ -27,6 +27,8 @@ pub struct ListProviders {}
 pub struct ProviderEntry {
     pub id: String,
     pub provider: Provider,
+    /// Its base URL for showing, without a password or a token.
+    pub address: String,
     pub key: KeySource,
 }
 

@@ -44,6 +44,13 @@ pub struct RequestRetry {
     pub failure: Failure,
 }
 
+/// The model is asked to name the session, with one message and none of the history.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
+pub struct TitleRequest {
+    pub header: Arc<RequestHeader>,
+    pub prompt: String,
+}
+
 /// Why a request or a turn failed. The message names the cause and the cure, and holds no key.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
 pub struct Failure {

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
+use crate::context::ContextSize;
 use crate::event::{Millis, Seq};
 use crate::is_default;
 use crate::message::Usage;
@@ -41,7 +42,7 @@ pub enum TraceKind {
     Tool,
     Ask,
     Retry,
-    /// A request for the summary that a compaction needs.
+    /// A request beside the steps: for a compaction's summary, or for the title.
     Summary,
     Compaction,
     Plugin,
@@ -97,17 +98,6 @@ pub struct TracedCall {
     pub waited: Millis,
 }
 
-/// Estimated tokens of a prompt, by what they hold.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, TS)]
-pub struct ContextSize {
-    pub system: u64,
-    pub tools: u64,
-    pub injected: u64,
-    pub user: u64,
-    pub assistant: u64,
-    pub results: u64,
-}
-
 /// The rows whose whole text holds `query`, in any letter case.
 #[derive(Debug, Serialize, Deserialize, TS)]
 pub struct SearchTrace {
@@ -115,7 +105,7 @@ pub struct SearchTrace {
     pub query: String,
 }
 
-/// The request that began with the `request/start` or `compaction/request` event `seq`.
+/// The request that began with the `request/start`, `compaction/request` or `title/request` event `seq`.
 #[derive(Debug, Serialize, Deserialize, TS)]
 pub struct RebuildRequest {
     pub session: SessionId,

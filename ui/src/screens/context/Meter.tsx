@@ -18,7 +18,8 @@ const PARTS = [
 ] as const
 
 function Details({ session, meter, onDone }: SessionProps & { meter: ContextMeter; onDone: () => void }): ReactNode {
-  const { window, used, parts, total } = meter
+  const { window, used, total } = meter
+  const parts = { ...meter.parts, conversation: meter.parts.user + meter.parts.assistant }
   const send = useAction('session.send', { onSuccess: onDone })
   const canCompact = useHasRow(session.settings.preset, 'command-compact')
   const compact = (): void => send.mutate({ session: session.id, content: [{ text: '/compact' }], delivery: 'queue' })

@@ -64,7 +64,7 @@ function Entry({ entry }: { entry: ProviderEntry }): ReactNode {
   return (
     <ListRow
       title={nameOf(entry)}
-      description={<div className="truncate">{`${t.modelCount(provider.models.length)} · ${provider.baseURL}`}</div>}
+      description={<div className="truncate">{`${t.modelCount(provider.models.length)} · ${entry.address}`}</div>}
     >
       <Badge tone={lacksKey ? 'warning' : undefined}>{t[`source_${key.kind}`]}</Badge>
       <IconButton icon={Pencil} label={t.editNamed(nameOf(entry))} onClick={() => openSettings('providers', id)} />

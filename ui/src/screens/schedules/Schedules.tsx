@@ -7,7 +7,7 @@ import { type SessionProps, textArgument, ToolCard, type ToolFaceProps } from '@
 import { t } from './messages'
 
 export function Schedules({ session }: SessionProps): ReactNode {
-  const schedules = useCommand('schedules.list', { session: session.id }, { topic: 'schedules' }).data ?? []
+  const schedules = useCommand('schedules.list', { session: session.id }, { topic: ['schedules', 'transcript'] }).data ?? []
   const cancel = useAction('schedules.delete')
   if (schedules.length === 0) return null
   const trigger = (

@@ -9,12 +9,11 @@ use weft_contracts::store::{STORE, Store, StoreError};
 use weft_contracts::surface::Surface;
 use weft_kernel::{Ctx, NoConfig, Plugin, SetupError};
 use weft_protocol::CommandError;
-use weft_protocol::context::{ContextMeter, ContextParts, MeasureContext};
+use weft_protocol::context::{ContextMeter, MeasureContext};
 use weft_protocol::event::{Event, Payload, Record, Seq};
 use weft_protocol::history::SessionRewind;
 use weft_protocol::message::Usage;
 use weft_protocol::session::{EventQuery, SessionId};
-use weft_protocol::trajectory::ContextSize;
 
 /// The sessions whose tallies are kept, so that asking again reads only the new events.
 const TALLIES: usize = 4;
@@ -74,10 +73,9 @@ impl Tally {
     }
 
     fn reading(&self) -> ContextMeter {
-        let ContextSize { system, tools, injected, user, assistant, results } = self.surface.size();
-        let mut parts = ContextParts { system, tools, injected, conversation: user + assistant, results };
-        let used = self.surface.prompt_tokens();
-        let all = [&mut parts.system, &mut parts.tools, &mut parts.injected, &mut parts.conversation, &mut parts.results];
+        let (mut parts, used) = (self.surface.size(), self.surface.prompt_tokens());
+        let all =
+            [&mut parts.system, &mut parts.tools, &mut parts.injected, &mut parts.user, &mut parts.assistant, &mut parts.results];
         let estimate = all.iter().map(|part| **part).sum::<u64>().max(1);
         all.into_iter().for_each(|part| *part = part.saturating_mul(used) / estimate);
         ContextMeter {

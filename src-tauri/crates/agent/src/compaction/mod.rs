@@ -13,7 +13,6 @@ use compactor::Compactor;
 use futures::FutureExt;
 use schemars::JsonSchema;
 use serde::Deserialize;
-pub(crate) use summary::SummaryPrompt;
 use weft_contracts::agent::AgentRef;
 use weft_contracts::llm::LLM;
 use weft_contracts::prompt::CONTEXT;

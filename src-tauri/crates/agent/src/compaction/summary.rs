@@ -4,13 +4,14 @@ use std::fmt::Write;
 use std::sync::Arc;
 
 use weft_contracts::agent::AgentRef;
-use weft_contracts::llm::{Llm, Request};
+use weft_contracts::llm::Llm;
 use weft_contracts::surface::text_tokens;
 use weft_protocol::context::SummaryRequest;
 use weft_protocol::message::{Message, Usage, UserMessage, text_of};
 use weft_protocol::request::{Failure, FailureKind, RequestHeader};
 
 use super::meter::add_usage;
+use crate::side_prompt::SidePrompt;
 
 const SOURCE: &str = "summary";
 
@@ -29,31 +30,6 @@ const PIECES_SYSTEM: &str = "You keep the notes of a coding agent whose conversa
 
 /// A smaller piece than this is not worth a request: the provider is refusing for another reason.
 const MIN_PIECE_BYTES: usize = 1024;
-
-/// A summary's request, made from its event, so that the log rebuilds what was sent.
-pub(crate) struct SummaryPrompt {
-    header: Arc<RequestHeader>,
-    messages: Vec<Message>,
-    prompt_tokens: u64,
-}
-
-impl SummaryPrompt {
-    pub fn new(logged: &SummaryRequest, header: &RequestHeader, history: &[Message]) -> Self {
-        let mut header = header.clone();
-        header.route.max_tokens = logged.max_tokens;
-        if let Some(system) = &logged.system {
-            (header.system, header.tools) = (system.clone(), Vec::new());
-        }
-        let prompt = Message::User(Arc::new(UserMessage::injected(SOURCE, &logged.prompt)));
-        let messages = history.iter().take(logged.prefix).cloned().chain([prompt]).collect();
-        Self { header: Arc::new(header), messages, prompt_tokens: logged.prompt_tokens }
-    }
-
-    pub fn request(&self) -> Request<'_> {
-        let Self { header, messages, prompt_tokens } = self;
-        Request { header, messages, prompt_tokens: *prompt_tokens, text_only: !header.tools.is_empty() }
-    }
-}
 
 pub(super) struct Summarizer<'a> {
     agent: &'a AgentRef,
@@ -130,7 +106,7 @@ impl<'a> Summarizer<'a> {
             max_tokens: self.header.route.max_tokens,
             prompt_tokens: tokens,
         };
-        let prompt = SummaryPrompt::new(&logged, &self.header, prefix);
+        let prompt = SidePrompt::for_summary(&logged, &self.header, prefix);
         self.agent.append(vec![logged.into()])?;
         let reply = self.llm.conversation().complete(prompt.request(), &mut |_| {}).await?;
         if let Some(usage) = reply.usage {

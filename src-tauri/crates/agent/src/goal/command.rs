@@ -26,10 +26,14 @@ impl SlashSource for Command {
         let words: Vec<&str> = lowered.split_whitespace().collect();
         let first_round = change(agent, |state| {
             match words[..] {
-                [] => notice::inform(agent, NAME, describe(state.goal.as_ref())),
+                [] | ["status"] => notice::inform(agent, NAME, describe(state.goal.as_ref())),
                 ["pause"] => state.unfinished().map(drop).map(|()| state.halt(GoalStatus::Paused, ""))?,
                 ["clear"] => state.goal = None,
                 ["budget", rounds] => state.edit(None, Some(rounds.parse().unwrap_or(0)))?,
+                // As an objective, one of these would start work where the user meant to end it.
+                ["budget" | "stop" | "cancel" | "off" | "end" | "done" | "help"] => {
+                    return Err("Write an objective after /goal, or one of: pause, resume, budget N, clear.".to_owned());
+                }
                 ["resume"] => {
                     state.resume()?;
                     // A running turn starts the next round as it ends.

@@ -40,7 +40,9 @@ impl Composer {
         let offer = COMPOSE.run(agent.ctx(), Offer { agent: agent.clone(), route, sections, tools }, std::future::ready).await;
 
         let tools = offer.tools.iter().map(|tool| tool.spec().clone()).collect();
-        let fresh = RequestHeader { route: offer.route, system: offer.sections.join("\n\n"), tools };
+        let mut fresh = RequestHeader { route: offer.route, system: offer.sections.join("\n\n"), tools };
+        // As the log would, which must hold what is sent.
+        services.secrets.redact(&mut fresh.system);
         let logged = agent.surface().header().filter(|logged| ***logged == fresh).cloned();
         let header = logged.unwrap_or_else(|| Arc::new(fresh));
         *self.0.lock() = Some(Composed { versions, header: header.clone() });

@@ -12,6 +12,8 @@ mod persona;
 mod pipeline;
 mod session;
 
+pub(crate) use pipeline::add_remark;
+
 use weft_kernel::Plugin;
 
 pub(crate) fn plugins() -> Vec<Plugin> {

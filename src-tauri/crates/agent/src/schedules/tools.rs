@@ -11,11 +11,11 @@ use weft_contracts::agent::AgentRef;
 use weft_contracts::store::now;
 use weft_contracts::tool::{self, Call, Manner, TOOLS, ToolError, TypedTool};
 use weft_kernel::{Ctx, NoConfig, Plugin};
-use weft_protocol::event::Millis;
+use weft_protocol::event::{Millis, Seq};
 use weft_protocol::provider::Route;
 use weft_protocol::schedule::Schedule;
 
-use super::{SCHEDULER, Scheduler};
+use super::{Entry, SCHEDULER, Scheduler};
 
 const MAX_SCHEDULES: usize = 50;
 const MIN_INTERVAL_SECONDS: u64 = 60;
@@ -47,6 +47,11 @@ fn describe(Schedule { id, prompt, due, every_seconds, .. }: &Schedule) -> Strin
 fn parse_time(text: &str) -> Option<Millis> {
     let on_local_clock = || text.parse::<jiff::civil::DateTime>()?.to_zoned(TimeZone::system()).map(|time| time.timestamp());
     text.parse::<Timestamp>().or_else(|_| on_local_clock()).ok()?.as_millisecond().try_into().ok()
+}
+
+/// An event of the call's own turn.
+fn place_of(call: &Call) -> Seq {
+    call.agent.surface().seqs().iter().max().copied().unwrap_or(0)
 }
 
 struct Create(Arc<Scheduler>);
@@ -105,7 +110,8 @@ impl TypedTool for Create {
             return Err(ToolError::new(format!("A session can have {MAX_SCHEDULES} schedules. Delete one first.")));
         }
         let schedule = Schedule { id: format!("schedule-{:08x}", fastrand::u32(..)), session, prompt, due, every_seconds };
-        self.0.put(&schedule.session, &schedule.id, Some(&schedule))?;
+        let entry = Entry { schedule: schedule.clone(), made: place_of(call), cancelled: None };
+        self.0.put(&schedule.session, &schedule.id, Some(entry))?;
         Ok(describe(&schedule))
     }
 }
@@ -166,7 +172,7 @@ impl TypedTool for Delete {
     }
 
     async fn run(&self, DeleteArgs { id }: DeleteArgs, call: &Call) -> Result<String, ToolError> {
-        let existed = self.0.replace(call.agent.id(), &id, None)?;
+        let existed = self.0.change(call.agent.id(), &id, |entry| Some(Entry { cancelled: Some(place_of(call)), ..entry }))?;
         existed
             .then(|| "Cancelled.".to_owned())
             .ok_or_else(|| ToolError::new(format!("There is no `{id}`. `schedule_list` gives the ids.")))

@@ -31,8 +31,13 @@ impl Skill {
             return Err("Give it a `name` of up to 64 letters, digits and hyphens.".to_owned());
         }
         let hint = take("argumenthint");
-        let mut flag = |key: &str| take(key).map(|value| ["true", "yes", "on", "1"].contains(&&*value.to_lowercase()));
-        let (for_model, for_user) = (flag("disablemodelinvocation") != Some(true), flag("userinvocable") != Some(false));
+        let mut flag = |key: &str, default: bool| match take(&normal_key(key)).map(|value| value.to_lowercase()).as_deref() {
+            None => Ok(default),
+            Some("true" | "yes" | "on" | "1") => Ok(true),
+            Some("false" | "no" | "off" | "0") => Ok(false),
+            Some(other) => Err(format!("Its `{key}` is `{other}`. Write true or false, alone on the line.")),
+        };
+        let (for_model, for_user) = (!flag("disable-model-invocation", false)?, flag("user-invocable", true)?);
         Ok(Self { name, description, hint, for_model, for_user, folder: folder.to_owned(), body: body.trim().to_owned() })
     }
 
@@ -62,14 +67,17 @@ pub(super) fn split(text: &str) -> Option<(&str, &str)> {
 }
 
 /// Keys lose their case and separators, so `when_to_use` is `whenToUse`.
+fn normal_key(key: &str) -> String {
+    key.chars().filter(char::is_ascii_alphanumeric).collect::<String>().to_lowercase()
+}
+
 fn fields(front: &str) -> HashMap<String, String> {
     let pairs = match serde_yaml::from_str::<HashMap<String, Value>>(front) {
         Ok(map) => map.into_iter().map(|(key, value)| (key, scalar(&value))).collect(),
         // Published skills often hold `description: Use when: …`, which is not YAML, and other agents accept it.
         Err(_) => plain_lines(front),
     };
-    let key = |key: &str| key.chars().filter(char::is_ascii_alphanumeric).collect::<String>().to_lowercase();
-    pairs.iter().map(|(name, value)| (key(name), value.split_whitespace().collect::<Vec<_>>().join(" "))).collect()
+    pairs.iter().map(|(name, value)| (normal_key(name), value.split_whitespace().collect::<Vec<_>>().join(" "))).collect()
 }
 
 fn scalar(value: &Value) -> String {

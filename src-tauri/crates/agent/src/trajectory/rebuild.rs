@@ -7,13 +7,13 @@ use weft_contracts::surface::Surface;
 use weft_protocol::CommandError;
 use weft_protocol::context::SummaryRequest;
 use weft_protocol::event::{Payload, Record};
-use weft_protocol::request::{RequestHeader, RequestStart, ToolSpec};
+use weft_protocol::request::{RequestHeader, RequestStart, TitleRequest, ToolSpec};
 use weft_protocol::session::EventQuery;
 use weft_protocol::trajectory::{CacheBreak, RebuildRequest, RebuiltRequest, RequestChange};
 
 use super::Trajectory;
 use super::rows::gist;
-use crate::compaction::SummaryPrompt;
+use crate::side_prompt::SidePrompt;
 
 impl Trajectory {
     pub(super) fn rebuild(&self, RebuildRequest { session, seq }: RebuildRequest) -> Result<RebuiltRequest, CommandError> {
@@ -23,8 +23,9 @@ impl Trajectory {
             let query = EventQuery { before: Some(before), types, tail: Some(true), limit: Some(1), ..EventQuery::default() };
             self.store.read(&session, &query).map(|mut events| events.pop())
         };
-        let start =
-            latest(&[RequestStart::TYPE, SummaryRequest::TYPE], seq + 1)?.filter(|event| event.seq == seq).ok_or_else(absent)?;
+        let start = latest(&[RequestStart::TYPE, SummaryRequest::TYPE, TitleRequest::TYPE], seq + 1)?
+            .filter(|event| event.seq == seq)
+            .ok_or_else(absent)?;
         let previous_seq = latest(&[RequestStart::TYPE], seq)?.map(|event| event.seq);
 
         let (mut surface, mut previous, mut reason) = (Surface::default(), None, String::new());
@@ -44,8 +45,9 @@ impl Trajectory {
                 (self.llm.encode(request)?, previous.map(|previous| compare(&previous, &surface, reason)))
             }
             Payload::SummaryRequest(logged) => {
-                (self.llm.encode(SummaryPrompt::new(logged, header, surface.messages()).request())?, None)
+                (self.llm.encode(SidePrompt::for_summary(logged, header, surface.messages()).request())?, None)
             }
+            Payload::TitleRequest(logged) => (self.llm.encode(SidePrompt::for_title(logged).request())?, None),
             _ => return Err(absent()),
         };
         Ok(RebuiltRequest { url: encoded.url, headers: encoded.headers, body: encoded.body, change })

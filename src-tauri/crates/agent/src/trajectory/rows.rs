@@ -107,6 +107,9 @@ impl Rows {
             Payload::SummaryRequest(request) => {
                 self.begin(event, Open::Summary, TraceKind::Summary, "").text = excerpt(&request.prompt);
             }
+            Payload::TitleRequest(request) => {
+                self.instant(event, TraceKind::Summary, "title", &request.prompt);
+            }
             Payload::CompactionEnd(end) => {
                 let row = self.instant(event, TraceKind::Compaction, "", &format!("{} → {}", end.before, end.after));
                 (row.failed, row.result) = (end.problem.is_some(), excerpt(end.problem.as_deref().unwrap_or_default()));

@@ -8,7 +8,7 @@ use weft_protocol::ask::{Answer, AnswerAsk, Approval, Ask, AskOpened, Chosen, Gr
 use weft_protocol::card::Card;
 use weft_protocol::permission::Need;
 
-use crate::text::plain;
+use crate::text::prompt;
 
 /// Answers asks as they come, and returns only if that fails.
 pub(super) async fn answer_at_terminal(host: &Host, changed: &Notify) -> anyhow::Error {
@@ -83,9 +83,4 @@ fn choose(question: &Question) -> io::Result<Chosen> {
     let label = |word: &str| Some(question.options.get(word.parse::<usize>().ok()?.checked_sub(1)?)?.label.clone());
     let picked: Option<Vec<String>> = reply.split([',', ' ']).filter(|word| !word.is_empty()).map(label).collect();
     Ok(Chosen { id: question.id.clone(), selected: picked.unwrap_or_else(|| vec![reply]) })
-}
-
-fn prompt(text: &str) -> io::Result<String> {
-    io::stderr().write_all(plain(text).as_bytes())?;
-    Ok(io::stdin().lines().next().ok_or(io::ErrorKind::UnexpectedEof)??.trim().to_owned())
 }

@@ -28,7 +28,7 @@ const CLOSED_PIPE: u8 = 141;
 )]
 pub struct Run {
     /// The task. Text piped to stdin is added to it, or is the task if there is none
-    prompt: Option<String>,
+    prompt: Vec<String>,
     /// The agent's tools and prompt; see `weft presets list`
     #[arg(long, value_name = "ID")]
     preset: Option<String>,
@@ -64,8 +64,8 @@ pub fn has_terminal() -> bool {
 }
 
 impl Run {
-    pub async fn run(mut self, host: &Host) -> anyhow::Result<ExitCode> {
-        let prompt = read_prompt(self.prompt.take())?;
+    pub async fn run(self, host: &Host) -> anyhow::Result<ExitCode> {
+        let prompt = read_prompt((!self.prompt.is_empty()).then(|| self.prompt.join(" ")))?;
         // Beside the agent's own tasks, so that an event does not wake another thread.
         tokio::spawn(self.converse(host.clone(), prompt)).await?
     }
@@ -155,6 +155,9 @@ fn read_prompt(argument: Option<String>) -> anyhow::Result<String> {
             "The text on stdin is longer than {} MiB. Save it in a file, and name the file in the prompt.",
             MAX_MESSAGE_BYTES >> 20
         );
+    }
+    if piped.contains(&0) {
+        bail!("What came on stdin is not UTF-8 text. Convert it, or save it in a file and name the file in the prompt.");
     }
     let piped = String::from_utf8_lossy(&piped);
     let parts =

@@ -117,6 +117,8 @@ impl Printer {
             self.progress(
                 "The reply was cut off at the model's output limit. Raise its maxTokens, or ask it to go on with --continue.",
             );
+        } else if reply.finish == Finish::Complete && text.is_empty() && reply.calls.is_empty() {
+            self.progress("The model thought, and gave no answer. Ask it to go on with --continue.");
         }
         Ok(())
     }

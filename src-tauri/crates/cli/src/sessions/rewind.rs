@@ -55,7 +55,7 @@ impl Rewind {
             if conversation {
                 println!("Turns that leave the conversation: {}.", plan.turns);
             }
-            if !confirm("Rewind?")? {
+            if !confirm("Rewind?") {
                 bail!("nothing was changed. Pass --yes to rewind.");
             }
         }

@@ -95,6 +95,7 @@ pub(super) async fn delete(manager: Arc<Manager>, DeletePreset { id }: DeletePre
         |error| CommandError::new(format!("{} cannot be moved to the trash ({error}). Delete it yourself.", path.display()));
     let doomed = path.clone();
     tokio::task::spawn_blocking(move || trash::delete(doomed)).await?.map_err(refused)?;
+    manager.library.collect_generations();
     manager.announce_change();
     if manager.settings.current().default_preset.as_ref() == Some(&id) {
         manager.settings.set(&["defaultPreset"], None)?;

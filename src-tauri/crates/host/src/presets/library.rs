@@ -7,10 +7,12 @@ use std::sync::{Arc, Weak};
 use async_trait::async_trait;
 use tokio::sync::watch;
 use weft_contracts::presets::{Mount, PRESET_HOME, PresetError, PresetHome, Presets};
+use weft_contracts::store::STORE;
 use weft_kernel::{Ctx, Key, Loader, Row};
 use weft_protocol::settings::Problem;
 
 use super::folder::Folder;
+use super::generations::{Generations, Hold};
 use super::preset::Preset;
 use super::{ABOUT_FILE, ROWS_FILE, built_in};
 use crate::catalog::{Catalog, Lookup};
@@ -23,6 +25,7 @@ pub(crate) const LIBRARY: Key<Library> = Key::new("presetLibrary");
 pub(crate) struct Library {
     pub(super) root: Ctx,
     home: PathBuf,
+    generations: Generations,
     pub(super) catalog: Arc<Catalog>,
     mounts: tokio::sync::Mutex<HashMap<(String, String), Weak<Mounted>>>,
     /// Each mount holds a receiver.
@@ -31,7 +34,14 @@ pub(crate) struct Library {
 
 impl Library {
     pub fn new(root: Ctx, home: PathBuf, catalog: Arc<Catalog>) -> Self {
-        Self { root, home, catalog, mounts: Default::default(), users: watch::Sender::new(()) }
+        Self {
+            root,
+            generations: Generations(home.join("generations")),
+            home,
+            catalog,
+            mounts: Default::default(),
+            users: watch::Sender::new(()),
+        }
     }
 
     /// Whether any session is open.
@@ -84,30 +94,29 @@ impl Library {
         PresetError(format!("There is no preset `{id}`.{hint} `weft presets list` shows those there are."))
     }
 
-    fn generation_path(&self, hash: &str) -> PathBuf {
-        self.home.join("generations").join(hash)
-    }
-
     fn load_generation(&self, id: &str, hash: &str) -> Option<Preset> {
-        let path = Some(self.generation_path(hash)).filter(|_| hash.bytes().all(|byte| byte.is_ascii_hexdigit()))?;
-        let files = Folder::read(&path).ok().filter(|files| files.hash() == hash)?;
-        Some(Preset { id: id.to_owned(), path: Some(path), files })
+        self.generations.read(hash).map(|(path, files)| Preset { id: id.to_owned(), path: Some(path), files })
     }
 
     /// The copy of the preset's files that its sessions use, whatever happens to the original.
-    fn snapshot(&self, preset: &Preset, hash: &str) -> Result<Option<PathBuf>, Problem> {
+    fn snapshot(&self, preset: &Preset, hash: &str) -> Result<Option<Hold>, Problem> {
         if preset.path.is_none() && preset.files.0.keys().all(|name| name == ROWS_FILE || name == ABOUT_FILE) {
             return Ok(None);
         }
-        let path = self.generation_path(hash);
-        // Another process may be writing the same generation, which is as good.
-        if !path.is_dir()
-            && let Err(error) = preset.files.write_new(&path)
-            && !path.is_dir()
-        {
-            return Err(text_file::problem(&path, format!("the preset cannot be copied here: {error}.")));
+        // One whose rows cannot be read is not worth a copy.
+        preset.document()?;
+        let failed = |error| text_file::problem(&self.generations.0, format!("the preset cannot be copied here: {error}."));
+        let hold = self.generations.hold(&preset.files, hash).map_err(failed)?;
+        if hold.is_new {
+            self.collect_generations();
         }
-        Ok(Some(path))
+        Ok(Some(hold))
+    }
+
+    pub(super) fn collect_generations(&self) {
+        if let Ok(Err(error)) = self.root.get(STORE).map(|store| self.generations.collect(&*store)) {
+            log::warn!("unused generations of presets were not removed: {error}");
+        }
     }
 
     pub(super) fn rows(&self, preset: &Preset, document: &Node, folder: &Path) -> Result<Vec<Row>, Problem> {
@@ -130,25 +139,22 @@ impl Library {
         if let Some(mount) = mounts.get(&key).and_then(Weak::upgrade) {
             return Ok(mount);
         }
-        let generation = preset.path.as_ref().map(|_| key.1.clone());
-        let mount = Arc::new(self.open(preset, self.snapshot(preset, &key.1)?, generation).await?);
+        let hold = self.snapshot(preset, &key.1)?;
+        let mut mount = self.open(preset, hold.as_ref().map(|hold| hold.path.clone())).await?;
+        (mount.generation, mount._hold) = (preset.path.as_ref().map(|_| key.1.clone()), hold);
+        let mount = Arc::new(mount);
         mounts.insert(key, Arc::downgrade(&mount));
         Ok(mount)
     }
 
     /// Loads the preset's rows in a new scope, with its other files taken from `folder`.
-    pub(super) async fn open(
-        &self,
-        preset: &Preset,
-        folder: Option<PathBuf>,
-        generation: Option<String>,
-    ) -> Result<Mounted, Problem> {
+    pub(super) async fn open(&self, preset: &Preset, folder: Option<PathBuf>) -> Result<Mounted, Problem> {
         let (document, base) = (preset.document()?, folder.clone().unwrap_or_default());
         let rows = self.rows(preset, &document, &base)?;
         let closed = |error| text_file::problem(&preset.file(ROWS_FILE), error);
         let (ctx, _) = self.root.open_scope(format!("preset {}", preset.id)).map_err(closed)?;
         // From here on, an error or a dropped future unloads the scope.
-        let mount = Mounted { ctx, generation, _user: self.users.subscribe() };
+        let mount = Mounted { ctx, generation: None, _hold: None, _user: self.users.subscribe() };
         mount.ctx.provide(PRESET_HOME, Arc::new(PresetHome { id: preset.id.clone(), folder })).map_err(closed)?;
         let mut loader = Loader::new(mount.ctx.clone(), Arc::new(self.lookup(base)));
         loader.reconcile_fully(rows).await.map_err(|error| preset.locate(&document, &error))?;
@@ -175,6 +181,7 @@ impl Presets for Library {
 pub(super) struct Mounted {
     ctx: Ctx,
     generation: Option<String>,
+    _hold: Option<Hold>,
     _user: watch::Receiver<()>,
 }
 

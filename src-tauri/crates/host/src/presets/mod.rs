@@ -4,6 +4,7 @@ mod built_in;
 mod bundle;
 mod editing;
 mod folder;
+mod generations;
 mod library;
 mod manager;
 mod preset;

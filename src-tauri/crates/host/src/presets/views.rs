@@ -143,7 +143,7 @@ async fn diagnose(library: &Library, preset: &Preset) -> Vec<Problem> {
         problems.extend(problem.map(|problem| preset.locate(&document, &RowError { row: id.clone(), problem })));
     }
     if problems.is_empty() {
-        problems.extend(library.open(preset, preset.path.clone(), None).await.err());
+        problems.extend(library.open(preset, preset.path.clone()).await.err());
     }
     problems
 }

@@ -3,6 +3,7 @@
 
 use serde::de::{DeserializeOwned, DeserializeSeed, Deserializer, IntoDeserializer, MapAccess, Visitor};
 use serde::forward_to_deserialize_any;
+use weft_contracts::secrets::without_secrets;
 
 use super::{Kind, Node, YamlError};
 use crate::spelling;
@@ -39,9 +40,8 @@ impl Node {
             Kind::List(_) => self.error(format!("expected {wanted}, but found a list.")),
             Kind::Map(_) => self.error(format!("expected {wanted}, but found `key: value` pairs.")),
             _ if self.is_null() => self.error(format!("expected {wanted}, but the value is missing.")),
-            Kind::Plain(text) | Kind::Text(text) => {
-                self.error(format!("expected {wanted}, but found `{}`.", text.chars().take(40).collect::<String>()))
-            }
+            Kind::Plain(text) | Kind::Text(text) => self
+                .error(format!("expected {wanted}, but found `{}`.", without_secrets(text).chars().take(40).collect::<String>())),
         }
     }
 }

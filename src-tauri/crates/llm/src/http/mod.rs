@@ -7,6 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
+pub use proxy::proxy_variables;
 use reqwest::{Client, ClientBuilder};
 use weft_contracts::http::{HTTP, Http};
 use weft_contracts::settings::{SETTINGS, SettingsFile};

@@ -40,12 +40,22 @@ fn variable(name: &str) -> Option<String> {
         .find_map(|name| std::env::var(name).ok().filter(|value| !value.trim().is_empty()))
 }
 
+type Make = fn(String) -> reqwest::Result<Proxy>;
+
+const VARIABLES: [(&str, Make); 3] = [("HTTPS_PROXY", Proxy::https), ("HTTP_PROXY", Proxy::http), ("ALL_PROXY", Proxy::all)];
+
+/// The addresses that the environment gives, whatever the mode.
+pub fn proxy_variables() -> impl Iterator<Item = String> {
+    VARIABLES.into_iter().filter_map(|(name, _)| variable(name))
+}
+
 fn from_environment() -> Result<Vec<Proxy>, Failure> {
-    type Make = fn(String) -> reqwest::Result<Proxy>;
-    let kinds: [(&str, Make); 3] = [("HTTPS_PROXY", Proxy::https), ("HTTP_PROXY", Proxy::http), ("ALL_PROXY", Proxy::all)];
     let wrong =
         |name| misconfigured(format!("The variable {name} is not a proxy's address. Mend it, or change the proxy's mode."));
-    kinds.into_iter().filter_map(|(name, make)| Some(make(variable(name)?.trim().to_owned()).map_err(|_| wrong(name)))).collect()
+    VARIABLES
+        .into_iter()
+        .filter_map(|(name, make)| Some(make(variable(name)?.trim().to_owned()).map_err(|_| wrong(name))))
+        .collect()
 }
 
 #[cfg(not(target_os = "linux"))]

@@ -1,14 +1,13 @@
 //! Which key a provider has, and which one a draft of it may send.
 
-use weft_contracts::secrets::Kept;
+use weft_contracts::secrets::{Kept, REDACTED, clean_key};
 use weft_protocol::CommandError;
 use weft_protocol::provider::Provider;
 use weft_protocol::provider_setup::{KeyChoice, KeySource, ProviderDraft};
 
 use crate::adapter::Adapter;
-use crate::address::{clean_key, clean_url, origin};
+use crate::address::{clean_url, origin};
 use crate::connection::{Connection, is_pasted_key, key_in_environment, key_name, key_prefix};
-use crate::secrets::REDACTED;
 use crate::service::Services;
 
 pub fn source(services: &Services, id: &str, provider: &Provider) -> KeySource {

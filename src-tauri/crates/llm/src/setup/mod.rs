@@ -7,7 +7,7 @@ mod probe;
 mod save;
 
 use weft_contracts::api::API;
-use weft_contracts::secrets::SECRETS;
+use weft_contracts::secrets::{SECRETS, without_secrets};
 use weft_kernel::{Ctx, KernelError};
 use weft_protocol::provider_setup::{CheckKeyring, ListProviders, ListTemplates, ProviderEntry, Templates};
 
@@ -18,7 +18,13 @@ pub fn answer(ctx: &Ctx, providers: &Providers) -> Result<(), KernelError> {
     let api = ctx.get(API)?;
     api.handle(ctx, providers, |providers, _: ListProviders| async move {
         let all = providers.settings.current().providers.clone().into_iter();
-        Ok(all.map(|(id, provider)| ProviderEntry { key: keys::source(&providers, &id, &provider), id, provider }).collect())
+        let entries = all.map(|(id, provider)| ProviderEntry {
+            key: keys::source(&providers, &id, &provider),
+            address: without_secrets(&provider.base_url),
+            id,
+            provider,
+        });
+        Ok(entries.collect())
     })?;
     api.handle(ctx, providers, |providers, _: ListTemplates| async move {
         Ok(Templates { templates: templates::all(), apis: providers.apis() })

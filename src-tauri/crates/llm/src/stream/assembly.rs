@@ -1,5 +1,6 @@
 //! A reply as it arrives, whatever the protocol.
 
+use std::borrow::Cow;
 use std::collections::HashSet;
 
 use serde::de::IgnoredAny;
@@ -7,6 +8,8 @@ use serde_json::Value;
 use weft_contracts::llm::{OnProgress, Progress};
 use weft_protocol::event::Millis;
 use weft_protocol::message::{AssistantMessage, Finish, ToolCall, Usage};
+
+use super::surrogates;
 
 /// What each call counts towards the bound on a reply's size, so that it also bounds their number.
 const CALL_WEIGHT: usize = 4096;
@@ -26,6 +29,8 @@ pub struct Assembly {
     pub streamed: bool,
     /// The bytes of content so far, hidden ones included.
     pub size: usize,
+    /// Its strings hold stand-ins for halves of characters.
+    pub(super) has_halves: bool,
     /// `size` when the server first said that the reply had ended.
     size_at_end: Option<usize>,
     first_token: Option<Millis>,
@@ -76,6 +81,11 @@ impl Assembly {
     /// Whether nothing has been added since the server first said that the reply had ended.
     pub fn has_surely_ended(&self) -> bool {
         self.is_closed || self.size_at_end == Some(self.size)
+    }
+
+    /// Whether it has surely ended, and with more than thoughts.
+    pub fn has_answered(&self) -> bool {
+        self.has_surely_ended() && !(self.text.is_empty() && self.calls.is_empty())
     }
 
     /// Adds the fragment to its call, or starts one, and gives that call's place.
@@ -132,13 +142,12 @@ impl Assembly {
         if self.size > 0 && self.first_token.is_none() {
             self.first_token = Some(weft_contracts::store::now());
         }
-        if let Some(new) = self.reasoning.get(self.shown.reasoning..).filter(|new| !new.is_empty()) {
-            progress(Progress::Reasoning(new));
+        if let Some(new) = unshown(&self.reasoning, &mut self.shown.reasoning, self.has_halves) {
+            progress(Progress::Reasoning(&new));
         }
-        if let Some(new) = self.text.get(self.shown.text..).filter(|new| !new.is_empty()) {
-            progress(Progress::Text(new));
+        if let Some(new) = unshown(&self.text, &mut self.shown.text, self.has_halves) {
+            progress(Progress::Text(&new));
         }
-        (self.shown.reasoning, self.shown.text) = (self.reasoning.len(), self.text.len());
         while let Some(call) = self.calls.get(self.shown.calls).filter(|call| !call.name.is_empty()) {
             progress(Progress::Call(&call.name));
             self.shown.calls += 1;
@@ -154,6 +163,11 @@ impl Assembly {
 
     /// A call whose id is missing, or is among `used_ids`, gets a new one.
     pub fn into_message(mut self, model: String, used_ids: &mut HashSet<String>) -> AssistantMessage {
+        if self.has_halves {
+            let texts = self.calls.iter_mut().map(|call| &mut call.arguments).chain([&mut self.text, &mut self.reasoning]);
+            texts.for_each(|text| *text = surrogates::join(text));
+            self.replay = self.replay.and_then(|replay| surrogates::join(&replay.to_string()).parse().ok());
+        }
         let finish = self.finish.unwrap_or_default();
         // No arguments mean `{}`, but not when the limit fell before they began.
         if let Some(last) = self.calls.last_mut().filter(|last| finish == Finish::Length && last.arguments.trim().is_empty()) {
@@ -178,6 +192,14 @@ impl Assembly {
             first_token: self.first_token,
         }
     }
+}
+
+/// The text after `shown`, which it moves on.
+fn unshown<'a>(text: &'a str, shown: &mut usize, has_halves: bool) -> Option<Cow<'a, str>> {
+    let new = text.get(*shown..)?;
+    let new = if has_halves { surrogates::settled(new) } else { new };
+    *shown += new.len();
+    (!new.is_empty()).then(|| if has_halves { surrogates::join(new).into() } else { new.into() })
 }
 
 impl PartialCall {

@@ -3,7 +3,7 @@
 use weft_protocol::message::Finish;
 use weft_protocol::request::FailureKind;
 
-use super::{Assembly, Decoder, EventError};
+use super::{Assembly, Decoder, EventError, surrogates};
 use crate::fault::Fault;
 
 const BOM: &[u8] = b"\xef\xbb\xbf";
@@ -78,7 +78,7 @@ impl Events {
                 return Ok(());
             }
             // An event is nearly always one line, and some servers put no blank line after it.
-            match self.decoder.event(data, &mut self.reply) {
+            match self.decode(data) {
                 Err(EventError::Json(error)) if error.is_eof() => {}
                 outcome => return outcome.map_err(fault_of),
             }
@@ -92,7 +92,14 @@ impl Events {
         if self.data.is_empty() {
             return Ok(());
         }
-        self.decoder.event(&std::mem::take(&mut self.data), &mut self.reply).map_err(fault_of)
+        let data = std::mem::take(&mut self.data);
+        self.decode(&data).map_err(fault_of)
+    }
+
+    fn decode(&mut self, data: &[u8]) -> Result<(), EventError> {
+        let marked = surrogates::mark(data);
+        self.reply.has_halves |= marked.is_some();
+        self.decoder.event(marked.as_deref().unwrap_or(data), &mut self.reply)
     }
 
     pub fn finish(mut self) -> Result<Assembly, Fault> {
@@ -108,7 +115,8 @@ impl Events {
                     "a web page or plain text came back in place of a model's reply",
                 ));
             }
-            self.decoder.event(&self.unframed, &mut self.reply).map_err(fault_of)?;
+            let whole = std::mem::take(&mut self.unframed);
+            self.decode(&whole).map_err(fault_of)?;
             self.reply.is_closed = true;
         }
         if !self.reply.is_closed && self.reply.finish.is_none() {

@@ -2,6 +2,7 @@
 
 mod assembly;
 mod events;
+mod surrogates;
 mod text;
 
 use std::time::Duration;
@@ -20,6 +21,9 @@ const MAX_REPLY_BYTES: usize = 16 << 20;
 
 /// Keep-alives may stand in for content for this many idle periods; DeepSeek queues requests for ten minutes.
 const IDLE_PERIODS_WITHOUT_CONTENT: u32 = 3;
+
+/// How long to wait for the usage and the closing marker, once the server has said that its answer is whole.
+const AFTER_END: Duration = Duration::from_secs(20);
 
 /// How long to wait for the body's end after the reply's, which is what lets the connection be used again.
 const DRAIN: Duration = Duration::from_millis(250);
@@ -68,7 +72,9 @@ pub async fn read(
     let mut events = Events::new(decoder);
     let mut last_content = Instant::now();
     while !events.reply.is_closed {
-        let chunk = match timeout(idle, response.chunk()).await {
+        let patience =
+            if events.reply.has_answered() { AFTER_END.min(idle).saturating_sub(last_content.elapsed()) } else { idle };
+        let chunk = match timeout(patience, response.chunk()).await {
             Ok(Ok(Some(chunk))) => chunk,
             Ok(Ok(None)) => break,
             // Only the usage or the closing marker is lost, unless this server marks every chunk as the last.
@@ -83,6 +89,8 @@ pub async fn read(
             return Err(endless());
         } else if events.reply.size > before {
             last_content = Instant::now();
+        } else if patience.is_zero() {
+            break;
         } else if last_content.elapsed() > idle * IDLE_PERIODS_WITHOUT_CONTENT {
             return Err(stalled(last_content.elapsed()));
         }

@@ -3,7 +3,7 @@ use std::fmt;
 
 use serde::de::{Deserialize, Deserializer, Error, Visitor};
 
-/// A JSON string, borrowed where it has no escapes. Half a surrogate pair becomes U+FFFD, and does not cost the whole reply.
+/// A JSON string, borrowed where it has no escapes. A byte that is not UTF-8 becomes U+FFFD, and does not cost the whole reply.
 pub struct Text<'a>(Cow<'a, str>);
 
 impl std::ops::Deref for Text<'_> {

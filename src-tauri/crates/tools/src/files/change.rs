@@ -9,7 +9,8 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use weft_contracts::diff::diff;
 use weft_contracts::files::{Destination, FileError, Files, Version};
-use weft_contracts::secrets::Secrets;
+use weft_contracts::secrets::{REDACTED, Secrets};
+use weft_contracts::spill::has_cut_line;
 use weft_contracts::tool::{Call, Output, ToolError};
 use weft_protocol::ask::Approval;
 use weft_protocol::card::{Card, FileDiff};
@@ -19,8 +20,6 @@ use crate::escalation::Escalation;
 
 /// The largest file that a tool changes.
 const MAX_FILE_BYTES: u64 = 64 << 20;
-/// What the model is shown in place of a key.
-const REDACTED: &str = "[redacted]";
 
 /// The version of each file as this session's model last saw it.
 #[derive(Default)]
@@ -162,6 +161,12 @@ impl Editor {
             ChangeKind::Write(text) | ChangeKind::Replace { old: text, .. } if self.mistakes_a_key(text, &file.bytes) => {
                 return Err(ToolError::new(format!(
                     "{} holds a key that you see as {REDACTED}, so nothing was changed. Edit only the text around the key.",
+                    path.display()
+                )));
+            }
+            ChangeKind::Write(text) if has_cut_line(text.as_bytes()) && !has_cut_line(&file.bytes) => {
+                return Err(ToolError::new(format!(
+                    "You saw only the start of a long line of {}, and writing that back would lose the rest. Use edit.",
                     path.display()
                 )));
             }

@@ -22,12 +22,9 @@ pub struct Args {
     pattern: String,
     path: Option<PathBuf>,
     /// A file glob, such as `*.{c,h}`.
-    #[serde(alias = "glob")]
     include: Option<String>,
     /// Lines around each match.
-    #[serde(alias = "-C")]
     context: Option<usize>,
-    #[serde(alias = "-i", alias = "ignoreCase", alias = "case_insensitive")]
     ignore_case: Option<bool>,
     /// Include git-ignored files.
     ignored: Option<bool>,

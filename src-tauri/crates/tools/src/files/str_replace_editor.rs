@@ -35,11 +35,8 @@ pub struct Args {
     /// For create.
     file_text: Option<String>,
     /// For str_replace: exact text that occurs once.
-    #[serde(alias = "old_string")]
     old_str: Option<String>,
     /// For str_replace and insert.
-    // Left out, it deletes, so another tool's name for it must not be ignored.
-    #[serde(alias = "new_string", alias = "insert_text")]
     new_str: Option<String>,
     /// For insert: the line to insert after; 0 is the top.
     insert_line: Option<usize>,

@@ -62,9 +62,8 @@ struct Args {
     /// A few words for the user
     #[expect(dead_code, reason = "the window reads it from the call")]
     description: Option<String>,
-    #[serde(rename = "timeoutMs", alias = "timeout_ms", alias = "timeout")]
+    #[serde(rename = "timeoutMs")]
     timeout_ms: Option<f64>,
-    #[serde(alias = "cwd", alias = "working_directory")]
     workdir: Option<String>,
     /// For servers and long work: returns a job id
     run_in_background: Option<bool>,

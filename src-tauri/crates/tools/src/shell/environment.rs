@@ -1,6 +1,9 @@
 //! Tells the model where it is, and what its calls may do.
 
+use std::path::Path;
+
 use async_trait::async_trait;
+use jiff::tz::TimeZone;
 use parking_lot::Mutex;
 use weft_contracts::agent::AgentRef;
 use weft_contracts::prompt::ContextSource;
@@ -20,13 +23,12 @@ impl ContextSource for Environment {
         if turn_start || surroundings.is_empty() {
             let is_repository = policy.workspace.ancestors().any(|folder| folder.join(".git").exists());
             *surroundings = format!(
-                "Workspace: {} ({} git repository)\nPlatform: {} {}\nDate: {} (UTC)",
+                "Workspace: {} ({} git repository)\nPlatform: {} {}\nDate: {}",
                 policy.workspace.display(),
                 if is_repository { "in a" } else { "not a" },
                 std::env::consts::OS,
                 std::env::consts::ARCH,
-                // Finding the local time zone would cost every start a scan of the zone database.
-                jiff::tz::Offset::UTC.to_datetime(jiff::Timestamp::now()).date(),
+                jiff::Timestamp::now().to_zoned(local_zone()).strftime("%A %Y-%m-%d (UTC%:z)"),
             );
         }
         let boundary = match policy.permission {
@@ -44,4 +46,12 @@ impl ContextSource for Environment {
         let granted = if grants.is_empty() { String::new() } else { format!("\nThe user also lets you: {}.", grants.join("; ")) };
         Some(format!("{surroundings}\nSandbox: {boundary}{granted}"))
     }
+}
+
+/// Reads the zone's one file where it can, because `TimeZone::system` first lists the whole zone database.
+fn local_zone() -> TimeZone {
+    let named = std::env::var("TZ").ok();
+    let file =
+        Path::new("/usr/share/zoneinfo").join(named.as_deref().map_or("/etc/localtime", |name| name.trim_start_matches(':')));
+    std::fs::read(file).ok().and_then(|rules| TimeZone::tzif("local", &rules).ok()).unwrap_or_else(TimeZone::system)
 }

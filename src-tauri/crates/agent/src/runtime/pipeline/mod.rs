@@ -1,6 +1,7 @@
 //! The one path of every call: visible? valid? guards, approval, run, then bound, redact and log.
 
 mod lane;
+mod names;
 mod record;
 
 use std::num::NonZeroU8;
@@ -23,7 +24,7 @@ use weft_contracts::tool::{
 };
 use weft_contracts::turn::Turn;
 use weft_kernel::{Ctx, Leased, Plugin, Registry};
-use weft_protocol::message::ToolCall;
+use weft_protocol::message::{Part, ToolCall};
 use weft_protocol::request::ToolSpec;
 
 /// How deep programs and plugins may call tools that call tools.
@@ -148,11 +149,28 @@ impl ToolPipeline {
             .filter(|tool| header.is_none_or(|header| tool.is_available(agent, &header.route)))
     }
 
-    async fn invoke(&self, tool: Leased<dyn Tool>, call: &Call, args: Value) -> Result<Outcome, ToolError> {
+    async fn invoke(&self, tool: Leased<dyn Tool>, call: &Call, mut args: Value) -> Result<Outcome, ToolError> {
         let name = &call.tool;
         if !args.is_object() {
             return Err(ToolError::new(format!("The arguments of {name} must be a JSON object.")));
         }
+        let mut unknown = Vec::new();
+        names::settle(&mut args, &tool.spec().parameters, &mut unknown)?;
+        if unknown.is_empty() {
+            return self.invoke_named(tool, call, args).await;
+        }
+        let remark = names::describe(name, &tool.spec().parameters, &unknown);
+        // A program gets only the value, and would never see a remark.
+        if call.parent.is_some() {
+            return Err(ToolError::new(format!("Nothing was run: {remark}")));
+        }
+        let mut ended = self.invoke_named(tool, call, args).await;
+        add_remark(&mut ended, format!("[Part of the call had no effect: {remark}]"));
+        ended
+    }
+
+    async fn invoke_named(&self, tool: Leased<dyn Tool>, call: &Call, args: Value) -> Result<Outcome, ToolError> {
+        let name = &call.tool;
         // A tool that checks its own arguments is typed, and so is what it returns.
         let checked = tool.check(&args);
         let returns = checked.is_none().then(|| tool.returns()).flatten();
@@ -183,6 +201,14 @@ impl ToolPipeline {
             Value::Object(fields) => fields.values_mut().for_each(|field| self.redact(field)),
             _ => {}
         }
+    }
+}
+
+/// Adds words for the model to a call's result, however it ended.
+pub(crate) fn add_remark(ended: &mut Result<Outcome, ToolError>, remark: String) {
+    match ended {
+        Ok(outcome) => outcome.content.push(Part::Text(remark)),
+        Err(error) => error.message.extend(["\n\n", &remark]),
     }
 }
 

@@ -2,21 +2,22 @@
 
 use strsim::osa_distance;
 
-fn letters(word: &str) -> impl Iterator<Item = char> {
+/// Without case and separators.
+pub fn letters(word: &str) -> impl Iterator<Item = char> {
     word.chars().filter(|letter| !matches!(letter, '-' | '_' | ' ')).map(|letter| letter.to_ascii_lowercase())
 }
 
 /// `baseUrl`, `base_url` and `baseURL` are one word.
-pub(crate) fn is_same_word(left: &str, right: &str) -> bool {
+pub fn is_same_word(left: &str, right: &str) -> bool {
     letters(left).eq(letters(right))
 }
 
-pub(crate) fn find_word<'a>(typed: &str, mut known: impl Iterator<Item = &'a str> + Clone) -> Option<&'a str> {
+pub fn find_word<'a>(typed: &str, mut known: impl Iterator<Item = &'a str> + Clone) -> Option<&'a str> {
     known.clone().find(|name| *name == typed).or_else(|| known.find(|name| is_same_word(name, typed)))
 }
 
 /// A name so close that `typed` can hardly be anything but a slip.
-pub(crate) fn find_typo<'a>(typed: &str, known: impl Iterator<Item = &'a str>) -> Option<&'a str> {
+pub fn find_typo<'a>(typed: &str, known: impl Iterator<Item = &'a str>) -> Option<&'a str> {
     let limit = match typed.len() {
         0..5 => 0,
         5..10 => 1,
@@ -26,7 +27,7 @@ pub(crate) fn find_typo<'a>(typed: &str, known: impl Iterator<Item = &'a str>) -
 }
 
 /// ` Did you mean ...?`, or nothing.
-pub(crate) fn suggestion<'a>(typed: &str, known: impl Iterator<Item = &'a str>) -> String {
+pub fn suggestion<'a>(typed: &str, known: impl Iterator<Item = &'a str>) -> String {
     closest(typed, known, (typed.len() / 3).clamp(1, 4)).map_or_else(String::new, |name| format!(" Did you mean `{name}`?"))
 }
 

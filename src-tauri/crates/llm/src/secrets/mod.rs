@@ -1,16 +1,21 @@
 //! The `secrets` row: the OS keyring, and keeping keys out of text and child processes.
 //!
-//! `$WEFT_HOME/keyring/` holds one empty file for each name in the keyring. So a provider with no key never wakes or unlocks the
-//! keyring, and a key that another process replaced is read afresh.
+//! `$WEFT_HOME/keyring/` holds one file for each name in the keyring, with the value's fingerprint. So a provider with no key never
+//! wakes or unlocks the keyring, a key is redacted without being read, and one that another process replaced is read afresh.
+
+mod fingerprint;
+mod known;
 
 use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::SystemTime;
+use std::time::{Duration, Instant, SystemTime};
 use std::{fs, io};
 
 use async_trait::async_trait;
+use fingerprint::Fingerprint;
 use keyring::Entry;
+use known::Known;
 use parking_lot::Mutex;
 use url::form_urlencoded;
 use weft_contracts::home::HOME;
@@ -19,16 +24,10 @@ use weft_contracts::settings::{SETTINGS, SettingsFile};
 use weft_kernel::{Ctx, NoConfig, Plugin};
 use weft_protocol::settings::Settings;
 
-use crate::address::clean_key;
-use crate::connection::{KEY_PLACEHOLDER, is_pasted_key};
-use crate::templates;
-
-pub const REDACTED: &str = "[redacted]";
-
 const SERVICE: &str = "weft";
 
-/// Shorter keys are stand-ins such as `none` or `ollama`, and replacing those words would damage what the model reads.
-const SHORTEST_SECRET: usize = 12;
+/// How soon a key that another process has stored is redacted.
+const RELIST: Duration = Duration::from_secs(1);
 
 pub fn plugin() -> Plugin {
     Plugin::new("secrets", "Keeps keys in the OS keyring, and out of logs and commands.", |ctx: Ctx, _: NoConfig| async move {
@@ -38,11 +37,6 @@ pub fn plugin() -> Plugin {
     .inject(HOME)
     .inject(SETTINGS)
     .provides(SECRETS)
-}
-
-pub fn is_secret_header(name: &str) -> bool {
-    let name = name.to_lowercase();
-    ["key", "token", "auth", "secret", "cookie"].iter().any(|word| name.contains(word))
 }
 
 struct Vault {
@@ -56,39 +50,14 @@ struct State {
     for_run: HashMap<String, String>,
     /// With the time of the name's file when the value was read.
     read: HashMap<String, (SystemTime, String)>,
-    /// Every secret seen so far, the longest first so that one inside another leaves no remnant.
-    known: Arc<Vec<String>>,
-    variables: Vec<String>,
+    known: Arc<Known>,
     scanned: Option<Arc<Settings>>,
+    listed: Option<Instant>,
 }
 
 impl State {
-    fn learn(&mut self, secret: &str) {
-        if secret.len() >= SHORTEST_SECRET && !self.known.iter().any(|known| known == secret) {
-            let known = Arc::make_mut(&mut self.known);
-            known.push(secret.to_owned());
-            known.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
-        }
-    }
-
-    fn scan(&mut self, settings: Arc<Settings>) {
-        if self.scanned.as_ref().is_some_and(|scanned| Arc::ptr_eq(scanned, &settings)) {
-            return;
-        }
-        let named = settings.providers.values().filter_map(|provider| provider.api_key_env.as_deref());
-        let named = named.chain(settings.web.search.as_ref().and_then(|search| search.key_variable()));
-        let variables: Vec<String> =
-            named.chain(templates::key_variables()).map(|name| name.trim().trim_start_matches('$').to_owned()).collect();
-        for value in variables.iter().filter_map(|name| std::env::var(name).ok()) {
-            self.learn(clean_key(&value));
-        }
-        variables.iter().filter(|name| is_pasted_key(name)).for_each(|key| self.learn(key));
-        for (name, value) in settings.providers.values().flat_map(|provider| &provider.headers) {
-            if is_secret_header(name) && !value.contains(KEY_PLACEHOLDER) {
-                self.learn(clean_key(value));
-            }
-        }
-        (self.variables, self.scanned) = (variables, Some(settings));
+    fn learn(&mut self, key: &str) {
+        Arc::make_mut(&mut self.known).add_key(key);
     }
 }
 
@@ -101,13 +70,35 @@ impl Vault {
         fs::metadata(self.file_of(name)).and_then(|file| file.modified()).ok()
     }
 
-    fn note(&self, name: &str, is_stored: bool) -> io::Result<()> {
-        if is_stored {
-            fs::create_dir_all(&self.names)?;
-            fs::File::create(self.file_of(name))?.set_modified(SystemTime::now())
-        } else {
-            fs::remove_file(self.file_of(name))
+    fn files(&self) -> impl Iterator<Item = fs::DirEntry> {
+        fs::read_dir(&self.names).into_iter().flatten().flatten()
+    }
+
+    fn note(&self, name: &str, stored: Option<&str>) -> io::Result<()> {
+        let Some(value) = stored else { return fs::remove_file(self.file_of(name)) };
+        let mut folder = fs::DirBuilder::new();
+        #[cfg(unix)]
+        std::os::unix::fs::DirBuilderExt::mode(&mut folder, 0o700);
+        folder.recursive(true).create(&self.names)?;
+        let mut file = fs::File::create(self.file_of(name))?;
+        io::Write::write_all(&mut file, &serde_json::to_vec(&known::fingerprints(value))?)?;
+        file.set_modified(SystemTime::now())
+    }
+
+    /// The secrets as the settings and the keyring have them now, with every stored key that `text` holds.
+    fn known_for(&self, text: &str) -> Arc<Known> {
+        let (settings, mut state) = (self.settings.current(), self.state.lock());
+        if !state.scanned.as_ref().is_some_and(|scanned| Arc::ptr_eq(scanned, &settings)) {
+            Arc::make_mut(&mut state.known).add_settings(&settings);
+            state.scanned = Some(settings);
         }
+        if state.listed.is_none_or(|listed| listed.elapsed() > RELIST) {
+            let read = |file: fs::DirEntry| serde_json::from_slice::<Vec<Fingerprint>>(&fs::read(file.path()).ok()?).ok();
+            Arc::make_mut(&mut state.known).set_stored(self.files().filter_map(read).flatten().collect());
+            state.listed = Some(Instant::now());
+        }
+        state.known.recognise(text).into_iter().for_each(|key| state.learn(key));
+        state.known.clone()
     }
 }
 
@@ -164,7 +155,7 @@ impl Secrets for Vault {
             }
         }
         self.state.lock().read.remove(name);
-        self.note(name, value.is_some()).map_err(|error| SecretError::Refused(format!("{}: {error}", self.names.display())))
+        self.note(name, value).map_err(|error| SecretError::Refused(format!("{}: {error}", self.names.display())))
     }
 
     fn keep_for_run(&self, name: &str, value: &str) {
@@ -174,9 +165,9 @@ impl Secrets for Vault {
     }
 
     fn list(&self, prefix: &str) -> Vec<(String, Kept)> {
-        let files = fs::read_dir(&self.names).into_iter().flatten().flatten();
-        let stored =
-            files.filter_map(|file| Some(form_urlencoded::parse(file.file_name().as_encoded_bytes()).next()?.0.into_owned()));
+        let stored = self
+            .files()
+            .filter_map(|file| Some(form_urlencoded::parse(file.file_name().as_encoded_bytes()).next()?.0.into_owned()));
         let mut names: Vec<_> = self.state.lock().for_run.keys().map(|name| (name.clone(), Kept::ForRun)).collect();
         names.extend(stored.map(|name| (name, Kept::InKeyring)));
         names.retain(|(name, _)| name.starts_with(prefix));
@@ -184,20 +175,10 @@ impl Secrets for Vault {
     }
 
     fn redact(&self, text: &mut String) {
-        let (settings, mut state) = (self.settings.current(), self.state.lock());
-        state.scan(settings);
-        let known = state.known.clone();
-        drop(state);
-        for secret in known.iter() {
-            if memchr::memmem::find(text.as_bytes(), secret.as_bytes()).is_some() {
-                *text = text.replace(secret, REDACTED);
-            }
-        }
+        self.known_for(text).redact(text);
     }
 
     fn hides_variable(&self, name: &str, value: &str) -> bool {
-        let (settings, mut state) = (self.settings.current(), self.state.lock());
-        state.scan(settings);
-        state.variables.iter().any(|variable| variable == name) || state.known.iter().any(|secret| value.contains(secret))
+        self.known_for(value).hides_variable(name, value)
     }
 }
