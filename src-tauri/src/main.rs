@@ -3,6 +3,8 @@
 
 mod assets;
 mod bridge;
+#[cfg(target_os = "linux")]
+mod caret;
 mod chrome;
 mod dialogs;
 mod dropped;
@@ -87,6 +89,8 @@ fn run(folder: Option<PathBuf>) -> Result<(), Box<dyn Error>> {
             Bridge::boot_in_background(app.handle().clone());
             #[cfg(unix)]
             tauri::async_runtime::spawn(quitting::quit_on_signal(app.handle().clone()));
+            #[cfg(target_os = "linux")]
+            caret::hold_steady();
             Ok(open_window(app.handle(), view_state)?)
         })
         .build(assets::context())?;
