@@ -2,11 +2,12 @@ import { renderToStaticMarkup } from 'react-dom/server'
 import { Tooltip } from 'radix-ui'
 import { expect, test } from 'vitest'
 import { linesOfPatch, patchBetween } from '@/design/diffLines'
-import { markdownBlocks } from '@/design/markdownBlocks'
+import { fencedCode, markdownBlocks } from '@/design/markdownBlocks'
 import MarkdownBody from '@/design/MarkdownBody'
 import { distinctName } from '@/i18n'
 import { triggerAt } from '@/screens/composer/suggestions'
 import { spelledOut } from '@/screens/tools/cards'
+import { excerptOf } from '@/screens/tools/excerpt'
 
 const html = text =>
   renderToStaticMarkup(
@@ -20,6 +21,8 @@ test.each([
   ['a fence with blank lines', '```\na\n\nb\n```\n\nc', ['```\na\n\nb\n```\n\n', 'c']],
   ['a fence inside a longer one', '````\n```\n\na\n````', ['````\n```\n\na\n````']],
   ['a loose list', '1. a\n\n   more\n\n2. b', ['1. a\n\n   more\n\n2. b']],
+  ['a fence between lines', 'a\n```\nb\n```\n- c', ['a\n', '```\nb\n```\n', '- c']],
+  ['a fence in a list', '1. a\n   ```\n\n   b\n   ```\n2. c', ['1. a\n   ```\n\n   b\n   ```\n2. c']],
   ['Windows line endings', 'a\r\n\r\nb', ['a\r\n\r\n', 'b']],
 ])('Markdown is cut only between blocks: %s', (_name, text, blocks) => expect(markdownBlocks(text)).toEqual(blocks))
 
@@ -41,9 +44,38 @@ test('a link to a file and line opens in the editor', () => {
   ])
 })
 
-test.each(['>'.repeat(5000), '*a'.repeat(50_000)])('text that would stall the parser is shown plain', text => {
-  expect(html(text)).toMatch(/^<p class="prewrap">/)
+test.each([
+  ['deep quotes', '>'.repeat(5000)],
+  ['emphasis marks', '*a_'.repeat(6000)],
+  ['the same behind a fence', '```\nx\n```\n' + '*a'.repeat(200_000)],
+  ['a wide table of empty rows', `${'|a'.repeat(300)}|\n${'|-'.repeat(300)}|\n${'|\n'.repeat(3000)}`],
+  ['very many paragraphs', 'a\n\n'.repeat(100_000)],
+])('text that would stall the window is shown plain, a part at a time: %s', (_name, text) => {
+  const shown = html(text)
+  expect(shown).toContain('<p class="prewrap">')
+  expect(shown.length).toBeLessThan(50_000)
 })
+
+test.each([
+  ['```rust,ignore\na\n\n```\n\n', { language: 'rust', code: 'a\n' }],
+  ['~~~\nstill stream', { language: '', code: 'still stream' }],
+  ['````\n```', { language: '', code: '```' }],
+  ['```a``` b', undefined],
+])('the fence %j needs no parser', (block, fenced) => expect(fencedCode(block)).toEqual(fenced))
+
+test('a path in a span of code opens in the editor, and other code does not', () => {
+  const text =
+    '`src/a.rs:7` `README.md` `文档/说明.md` `agent.append` `a/b` `1.5` `example.com/a.html` `rm a/b.c` [`b/c.rs`](d.rs)'
+  expect(html(text).match(/(?<=title=")[^"]*/g)).toEqual(['src/a.rs', 'README.md', '文档/说明.md', 'd.rs'])
+})
+
+test.each([
+  ['3: a\r\n4: b\n[Lines 3-4 of 9.]', { firstLine: 3, lines: 2, code: 'a\r\nb' }],
+  ['1: a\n2: b\n[9000 bytes left out]\n9: cut short\n500: y\n501: z\n', { firstLine: 1, lines: 501, code: undefined }],
+  ['[The file is empty.]', undefined],
+])('a read counts the lines that it got, not those that the log kept: %j', (text, excerpt) =>
+  expect(excerptOf(text)).toEqual(excerpt),
+)
 
 test('a diff numbers its lines and counts what it skips', () => {
   const before = Array.from({ length: 30 }, (_, index) => `${index + 1}\n`).join('')

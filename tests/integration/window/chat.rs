@@ -110,3 +110,43 @@ async fn a_turn_that_a_kill_cut_short_says_so_and_goes_on() {
     window.until("document.querySelector('[data-turn-end=completed]') && !shows('has not finished')").await;
     window.see("Weft closed during this turn").await;
 }
+
+#[tokio::test]
+async fn find_steps_through_a_tall_reply_and_the_place_is_kept_over_another_tab() {
+    let scratch = Scratch::new();
+    let paragraph = |number| format!("Paragraph {number}{}.\n\n", if number % 70 == 0 { ", with a needle" } else { "" });
+    let _provider = scratch.script([say((0..200).map(paragraph).collect::<String>())]).await;
+    let window = scratch.window().await;
+    window.send("Go.").await;
+    window.find("button", "Copy the reply").await;
+    window.press("Control+f").await;
+    window.fill("Find in chat", "needle").await;
+    window.see("3 / 3").await;
+    window.press("Enter").await;
+    window.see("2 / 3").await;
+    let in_view = "Math.abs(find('text', 'Paragraph 70,')?.getBoundingClientRect().top - 400) < 350";
+    window.until(in_view).await;
+    window.press("Escape").await;
+    window.click("tab", "Trajectory").await;
+    window.see("Collapse waiting").await;
+    window.click("tab", "Chat").await;
+    window.until(in_view).await;
+}
+
+#[tokio::test]
+async fn in_chinese_a_failure_names_its_cure_and_the_hosts_notices_are_translated() {
+    let scratch = Scratch::new();
+    let _provider = scratch.script([refuse(401, "Bad key")]).await;
+    let window = scratch.window().await;
+    window.click("button", "Settings").await;
+    window.choose("Language", "简体中文").await;
+    window.click("button", "返回").await;
+    window.fill("消息", "你好").await;
+    window.press("Enter").await;
+    window.see("重新输入密钥").await;
+    window.see("Bad key").await;
+    window.fill("消息", "/goal ").await;
+    window.press("Enter").await;
+    window.see("目前没有目标。").await;
+    window.review("chinese-failure").await;
+}

@@ -79,25 +79,29 @@ async fn messages_typed_during_a_turn_wait_in_a_queue_that_can_be_edited() {
     assert_eq!(provider.step(1).await.texts("user").last().unwrap(), "Be brief.");
     assert_eq!(provider.step(2).await.texts("user").last().unwrap(), "Then the changelog.");
     assert!(!provider.last().holds("Never mind"));
+    window.press("ArrowUp").await;
+    holds(&window, "Then the changelog.").await;
 }
 
 #[tokio::test]
-async fn the_pickers_shape_the_request_and_a_pasted_image_reaches_the_model() {
+async fn the_pickers_shape_the_request_and_a_pasted_image_outlasts_a_restart_and_reaches_the_model() {
     let scratch = Scratch::new();
     let provider = Provider::scripted([say("A red square.")]).await;
     let seeing = json!({ "id": "seer", "images": true, "reasoningEfforts": { "low": "low", "high": "deep" } });
     scratch.configure(&provider, |settings| settings["providers"]["test"]["models"].as_array_mut().unwrap().push(seeing));
     let mut picture = Cursor::new(Vec::new());
     image::RgbImage::from_pixel(64, 64, image::Rgb([200, 40, 40])).write_to(&mut picture, image::ImageFormat::Png).unwrap();
-    let window = scratch.window().await;
+    let mut window = scratch.window().await;
     let mut copy = window.desktop.command("xclip");
     copy.args(["-quiet", "-selection", "clipboard", "-t", "image/png"]).arg(scratch.write("red.png", picture.into_inner()));
     let _clipboard = Daemon::start(copy.stdout(Stdio::null()).stderr(Stdio::null()));
 
-    window.choose("Permission", "Read only").await;
     window.fill("Message", "What is this?").await;
     window.press("Control+v").await;
     window.see("This model is not set to take images").await;
+    window.restart().await;
+    window.find("button", "Remove this image").await;
+    window.choose("Permission", "Read only").await;
     window.choose("Model", "seer").await;
     window.choose("Reasoning effort", "high").await;
     window.click("button", "Permission").await;

@@ -68,8 +68,7 @@ async fn changes_are_shown_reverted_rewound_and_brought_back() {
     let window = scratch.window().await;
     window.send("Fix the sum").await;
     window.see("All done.").await;
-    window.click("button", "Changes").await;
-    window.see("4 files").await;
+    window.click("button", "4 files").await;
     window.see("旧的").await;
     window.review("changes").await;
     window.click("button", "Revert notes.txt").await;

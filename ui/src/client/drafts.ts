@@ -6,8 +6,17 @@ import { navigate } from './navigation'
 /** The key of the new-session screen's draft. */
 export const NEW_SESSION = 'new'
 
+/** `localStorage` is small and is written at each key, so one huge paste would keep every other draft from being saved. */
+const LONGEST_KEPT = 500_000
+
 /** Unsent text, by session. */
-export const useDrafts = create<Record<SessionId, string>>()(persist(() => ({}), { name: 'drafts', version: 1 }))
+export const useDrafts = create<Record<SessionId, string>>()(
+  persist((): Record<SessionId, string> => ({}), {
+    name: 'drafts',
+    version: 1,
+    partialize: drafts => Object.fromEntries(Object.entries(drafts).filter(([, text]) => text.length <= LONGEST_KEPT)),
+  }),
+)
 
 export function setDraft(session: SessionId, text: string): void {
   useDrafts.setState(({ [session]: _replaced, ...others }) => (text ? { ...others, [session]: text } : others), true)

@@ -1,5 +1,4 @@
 import { Channel, invoke } from '@tauri-apps/api/core'
-import { useEffect, useEffectEvent } from 'react'
 import type { Commands, Push } from '@/protocol'
 
 export type CommandName = keyof Commands
@@ -46,9 +45,4 @@ function wellFormed(_key: string, value: unknown): unknown {
 export function onPush(listener: (push: Push) => void): () => void {
   listeners.add(listener)
   return () => listeners.delete(listener)
-}
-
-export function usePush(listener: (push: Push) => void): void {
-  const latest = useEffectEvent(listener)
-  useEffect(() => onPush(push => latest(push)), [])
 }

@@ -1,6 +1,6 @@
 export { openFolder, openInEditor, openUrl, pickFile, pickFolder, pickSavePath } from './desktop'
 export { openNewSession, setDraft, useDrafts } from './drafts'
-export { type Args, call, onPush, type Reply, usePush } from './host'
+export { type Args, call, onPush, type Reply } from './host'
 export {
   closePanel,
   closeSettings,

@@ -40,6 +40,17 @@ export function Link({ href, children }: { href: string; children: ReactNode }):
   )
 }
 
+/** Without a folder or a line, a name is a file's only by its ending: `agent.append` is not one. */
+const USUAL_ENDING = /\.(md|txt|json|ya?ml|toml|lock|rs|py|go|[jt]sx|ts|css|html|sh|sql|java|kt|rb|php|swift|cs|[ch](pp)?)$/
+
+/** The file that a span of code names, as `src/main.rs:12` does. */
+export function fileMentioned(code: string): { path: string; line?: number } | undefined {
+  const [, path, line] =
+    (code.length <= 300 && /^((?!\/\/)[\p{L}\p{N}_./@+-]*[\p{L}\p{N}_]\.[a-z]\w{0,7})(?::(\d+)[-:\d]*)?$/u.exec(code)) || []
+  if (!path || /^[\w.-]+\.(com|org|net|io|dev)(\/|$)/.test(path)) return undefined
+  return line || path.includes('/') || USUAL_ENDING.test(path) ? { path, line: line ? Number(line) : undefined } : undefined
+}
+
 /** Opens a file in the user's editor. */
 export function PathLink({
   path,

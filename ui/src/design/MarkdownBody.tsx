@@ -1,16 +1,36 @@
 import { ImageOff, Square, SquareCheck } from 'lucide-react'
-import { memo, type ReactNode } from 'react'
+import { createContext, memo, type ReactNode, use } from 'react'
 import ReactMarkdown, { type Components } from 'react-markdown'
 import remarkGfm from 'remark-gfm'
 import { words } from '@/i18n'
 import { Badge } from './Badge'
 import { CodeBlock } from './CodeBlock'
-import { Link } from './Link'
-import { markdownBlocks } from './markdownBlocks'
+import { fileMentioned, Link, PathLink } from './Link'
+import { fencedCode, markdownBlocks, parsingCost } from './markdownBlocks'
+import { PlainText } from './PlainText'
+
+const InLink = createContext(false)
+
+function InlineCode({ children }: { children?: ReactNode }): ReactNode {
+  const file = !use(InLink) && typeof children === 'string' && fileMentioned(children)
+  const code = <code>{children}</code>
+  return file ? (
+    <PathLink {...file} className="path-link">
+      {code}
+    </PathLink>
+  ) : (
+    code
+  )
+}
 
 // Raw HTML shows as text, which is react-markdown's default; an image is never fetched.
 const components: Components = {
-  a: ({ href, children }) => <Link href={href ?? ''}>{children}</Link>,
+  a: ({ href, children }) => (
+    <Link href={href ?? ''}>
+      <InLink value>{children}</InLink>
+    </Link>
+  ),
+  code: InlineCode,
   img: ({ alt }) => <Badge icon={ImageOff}>{alt || words.imageNotLoaded}</Badge>,
   input: ({ checked }) => (checked ? <SquareCheck role="img" aria-label={words.done} /> : <Square aria-hidden />),
   table: ({ children }) => (
@@ -29,21 +49,39 @@ const components: Components = {
 const asWritten = (url: string): string => url
 const plugins = [remarkGfm]
 
-/** The parser's time grows faster than its input on some texts, so a block past this many characters shows as plain text. */
-const LONGEST_PARSED = 20_000
+/** A block that costs more to parse shows as plain text, and so does all of a text past the second figure. */
+const DEAREST_BLOCK = 30_000
+const DEAREST_TEXT = 300_000
+/** What drawing any block costs, however short. */
+const LEAST_COST = 200
 
 const Block = memo(function Block({ text }: { text: string }): ReactNode {
-  const tooDeep = /^[ \t]*(?:(?:>|[-*+] |\d+\. )[ \t]?){40}/m.test(text)
-  if (tooDeep || (text.length > LONGEST_PARSED && !text.startsWith('```'))) return <p className="prewrap">{text}</p>
+  const fenced = fencedCode(text)
+  if (fenced) return <CodeBlock {...fenced} maxHeight="none" />
+  return parsingCost(text) > DEAREST_BLOCK ? <PlainText text={text} /> : <Parsed text={text} />
+})
+
+function Parsed({ text }: { text: string }): ReactNode {
   return (
     <ReactMarkdown remarkPlugins={plugins} components={components} urlTransform={asWritten}>
       {text}
     </ReactMarkdown>
   )
-})
+}
 
 export default function MarkdownBody({ text }: { text: string }): ReactNode {
   // A reference link or a footnote is defined in one block and used in another.
-  const whole = text.length <= LONGEST_PARSED && /^\[[^\]\n]+\]: /m.test(text)
-  return (whole ? [text] : markdownBlocks(text)).map((block, index) => <Block key={index} text={block} />)
+  if (/^\[[^\]\n]+\]: /m.test(text) && parsingCost(text) <= DEAREST_BLOCK) return <Parsed text={text} />
+  const blocks = markdownBlocks(text)
+  let count = 0
+  for (let spent = 0; count < blocks.length && spent < DEAREST_TEXT; count++)
+    spent += LEAST_COST + Math.min(parsingCost(blocks[count] ?? ''), DEAREST_BLOCK)
+  return (
+    <>
+      {blocks.slice(0, count).map((block, index) => (
+        <Block key={index} text={block} />
+      ))}
+      {count < blocks.length && <PlainText text={blocks.slice(count).join('')} />}
+    </>
+  )
 }

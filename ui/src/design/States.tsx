@@ -1,7 +1,7 @@
 import type { UseQueryResult } from '@tanstack/react-query'
 import { CircleAlert, CircleCheck, Info, type LucideIcon, TriangleAlert } from 'lucide-react'
 import type { ReactNode } from 'react'
-import { words } from '@/i18n'
+import { language, words } from '@/i18n'
 import type { Tone } from './Badge'
 import { Button, Spinner } from './Button'
 import { errorMessage } from './toasts'
@@ -99,5 +99,27 @@ export function Notice({
       </div>
       {actions && <div className="row">{actions}</div>}
     </div>
+  )
+}
+
+/** The host names a failure's cure in English, so another language says `cure` first and keeps the host's words as detail. */
+export function Explanation({ error, cure }: { error: unknown; cure?: string }): ReactNode {
+  if (!cure || language() === 'en') return errorMessage(error)
+  return (
+    <>
+      <p>{cure}</p>
+      <p className="small muted">{errorMessage(error)}</p>
+    </>
+  )
+}
+
+/** Why an action failed, or nothing while it has not. */
+export function ErrorNotice({ error, cure }: { error: unknown; cure?: string }): ReactNode {
+  return (
+    Boolean(error) && (
+      <Notice tone="danger">
+        <Explanation error={error} cure={cure} />
+      </Notice>
+    )
   )
 }

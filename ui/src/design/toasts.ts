@@ -1,4 +1,5 @@
 import { create } from 'zustand'
+import { hostText } from '@/i18n'
 
 export interface Toast {
   message: string
@@ -20,7 +21,7 @@ export function toast(message: string, options: Omit<Toast, 'message'> = {}): vo
 }
 
 export function errorMessage(error: unknown): string {
-  return typeof error === 'object' && error !== null && 'message' in error ? String(error.message) : String(error)
+  return hostText(String(typeof error === 'object' && error !== null && 'message' in error ? error.message : error))
 }
 
 /** For a failure that has no place of its own on the screen: `promise.catch(reportError)`. */

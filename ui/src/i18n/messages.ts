@@ -27,6 +27,7 @@ export const words = catalog(
     imageNotLoaded: 'Image not loaded',
     showMoreLines: (count: number) => `Show ${plural(count, 'more line')}`,
     unchangedLines: (count: number) => plural(count, 'unchanged line'),
+    showMore: 'Show more',
   },
   {
     add: '添加',
@@ -53,5 +54,6 @@ export const words = catalog(
     imageNotLoaded: '图片未加载',
     showMoreLines: count => `再显示 ${count} 行`,
     unchangedLines: count => `${count} 行未改动`,
+    showMore: '显示更多',
   },
 )

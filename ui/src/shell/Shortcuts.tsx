@@ -9,6 +9,7 @@ export default function Shortcuts({ close }: { close: () => void }): ReactNode {
     { title: t.send, shortcut: 'Enter' },
     { title: t.newLine, shortcut: 'Shift+Enter' },
     { title: t.sendOtherWay, shortcut: 'Mod+Enter' },
+    { title: t.recall, shortcut: 'ArrowUp' },
   ]
   const commands = allCommands().flatMap(({ title, shortcut }) => (shortcut ? [{ title: title(), shortcut }] : []))
   return (

@@ -48,6 +48,7 @@ export const t = catalog(
     copy: 'Copy',
     paste: 'Paste',
     selectAll: 'Select all',
+    recall: 'Bring back your last message',
   },
   {
     sidebar: '侧边栏',
@@ -95,5 +96,6 @@ export const t = catalog(
     copy: '复制',
     paste: '粘贴',
     selectAll: '全选',
+    recall: '取回你的上一条消息',
   },
 )

@@ -3,7 +3,7 @@ import type { ReactNode } from 'react'
 import { imageUrls } from '@/client'
 import { useLive } from '@/client/live'
 import { Badge, CodeBlock, Contained, Dialog, Disclosure, type DisclosureProps, JsonBlock, showDialog } from '@/design'
-import { formatDuration } from '@/i18n'
+import { formatDuration, hostText } from '@/i18n'
 import type { Card, Part } from '@/protocol'
 import { t } from './messages'
 import { face, Parts, slot } from './registry'
@@ -45,7 +45,7 @@ export function ToolCard({
   children,
   ...line
 }: ToolCardProps): ReactNode {
-  const failure = call.status === 'failed' && !showsFailure && <CodeBlock code={call.text} wrap />
+  const failure = call.status === 'failed' && !showsFailure && <CodeBlock code={hostText(call.text)} wrap />
   return (
     <div className={styles.call} data-tool={call.name} data-status={call.status}>
       <Disclosure

@@ -106,7 +106,7 @@ export interface Slots {
   sessionHeader?: Part<SessionProps>[]
   /** `MenuItem`s in a session's menu, in the header and the sidebar. */
   sessionMenu?: Part<SessionProps>[]
-  /** Small `IconButton`s under a finished turn. */
+  /** Small buttons under a finished turn. */
   turnActions?: Part<TurnProps>[]
   /** Small `IconButton`s under a message that the user wrote. */
   messageActions?: Part<MessageProps>[]

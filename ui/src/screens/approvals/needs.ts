@@ -1,4 +1,5 @@
 import { FolderPen, Globe, type LucideIcon, Plug, Server, ShieldOff, Zap } from 'lucide-react'
+import { hostText } from '@/i18n'
 import type { Need } from '@/protocol'
 import { t } from './messages'
 
@@ -17,7 +18,7 @@ export function describeNeed(need: Need): { icon: LucideIcon; text: string } {
     case 'server':
       return { icon: Server, text: need.tool ? t.serverTool(need.tool, need.server) : t.server(need.server) }
     case 'action':
-      return { icon: Zap, text: need.what.replace(/^./, first => first.toUpperCase()) }
+      return { icon: Zap, text: hostText(need.what).replace(/^./, first => first.toUpperCase()) }
   }
 }
 

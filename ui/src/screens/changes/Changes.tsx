@@ -1,7 +1,7 @@
 import { FileDiff, FileMinus, FilePlus, FileQuestion, Undo2 } from 'lucide-react'
 import { type ReactNode, useState } from 'react'
 import { VList } from 'virtua'
-import { call, useCommand } from '@/client'
+import { call, openPanel, useCommand } from '@/client'
 import {
   Badge,
   confirm,
@@ -21,38 +21,38 @@ import type { SessionProps } from '@/slots'
 import styles from './changes.module.css'
 import { LastRewind, reportFailures } from './LastRewind'
 import { t } from './messages'
+import { Totals } from './Totals'
 
 const icons = { added: FilePlus, modified: FileDiff, deleted: FileMinus, notCovered: FileQuestion }
 /** A list up to this long starts with its diffs open. */
 const FEW = 5
 const ALL = 'all'
 
-export default function Changes({ session }: SessionProps): ReactNode {
+/** `item` is a session's id and one of its turns, since the panel stays open from one session to the next. */
+export default function Changes({ session, item }: SessionProps & { item?: string }): ReactNode {
   if (session.parent) return <EmptyState icon={FileDiff} title={words.noChanges} description={t.inParent} />
-  return <SessionChanges key={session.id} session={session} />
+  return <SessionChanges key={session.id} session={session} item={item} />
 }
 
-function SessionChanges({ session }: SessionProps): ReactNode {
+function SessionChanges({ session, item }: SessionProps & { item?: string }): ReactNode {
   const starts = useCommand(
     'session.events',
     { session: session.id, query: { types: ['turn/start'] } },
     { events: ['turn/start'] },
   )
   const turns = (starts.data ?? []).flatMap(event => (event.type === 'turn/start' ? event.data.turn : [])).reverse()
-  const [chosen, choose] = useState(ALL)
-  const scope = { session: session.id, turn: turns.find(turn => String(turn) === chosen) }
+  const choose = (turn: string): void => openPanel('changes', `${session.id} ${turn}`)
+  const scope = { session: session.id, turn: turns.find(turn => `${session.id} ${turn}` === item) }
   const changes = useCommand('changes.list', scope, { topic: 'changes' })
   const [memory] = useState(() => new Map<string, boolean>())
   const files = changes.data ?? []
-  const total = (side: 'added' | 'removed'): number => files.reduce((sum, file) => sum + (file[side] ?? 0), 0)
   const options = [{ value: ALL, label: t.wholeSession }, ...turns.map(turn => ({ value: String(turn), label: t.turn(turn) }))]
   return (
     <>
       <div className={`row ${styles.scope}`}>
         <Select size="small" aria-label={t.scope} value={String(scope.turn ?? ALL)} options={options} onChange={choose} />
         <span className="grow" />
-        {files.length > 0 && <span className="small muted">{t.files(files.length)}</span>}
-        {files.length > 0 && <DiffStat added={total('added')} removed={total('removed')} />}
+        {files.length > 0 && <Totals files={files} />}
       </div>
       <Loaded query={changes}>
         {() =>

@@ -1,7 +1,7 @@
 import { type ReactElement, type ReactNode, useState } from 'react'
 import { Virtualizer } from 'virtua'
 import { promptsBefore, setDraft, textOf, useAction, useCommand, useDrafts } from '@/client'
-import { Badge, Button, Checkbox, Dialog, Loaded, Notice, reportError, Segmented, type Tone } from '@/design'
+import { Badge, Button, Checkbox, Dialog, ErrorNotice, Loaded, reportError, Segmented, type Tone } from '@/design'
 import { words } from '@/i18n'
 import type { FileAction, PlannedFile, RewindPlan } from '@/protocol'
 import type { TurnProps } from '@/slots'
@@ -70,7 +70,7 @@ export default function RewindDialog({
           </>
         )}
       </Loaded>
-      {rewind.error && <Notice tone="danger">{rewind.error.message}</Notice>}
+      <ErrorNotice error={rewind.error} />
     </Dialog>
   )
 }

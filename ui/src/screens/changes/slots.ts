@@ -1,11 +1,9 @@
-import { FileDiff, Undo2 } from 'lucide-react'
-import { lazy, type ReactNode } from 'react'
-import { IconButton, showDialog } from '@/design'
-import type { Slots, TurnProps } from '@/slots'
+import { FileDiff } from 'lucide-react'
+import { lazy } from 'react'
+import type { Slots } from '@/slots'
 import { LastRewind } from './LastRewind'
 import { t } from './messages'
-
-const RewindDialog = lazy(() => import('./RewindDialog'))
+import { RewindButton, TurnChanges } from './turnActions'
 
 export default {
   sidePanels: [
@@ -19,18 +17,8 @@ export default {
     },
   ],
   turnActions: [
-    {
-      order: 60,
-      component: (props: TurnProps): ReactNode =>
-        !props.session.parent && (
-          <IconButton
-            size="small"
-            icon={Undo2}
-            label={t.rewindHere}
-            onClick={() => showDialog(close => <RewindDialog {...props} close={close} />)}
-          />
-        ),
-    },
+    { order: 60, component: RewindButton },
+    { order: 95, component: TurnChanges },
   ],
   composerStrips: [{ order: 10, component: LastRewind }],
 } satisfies Slots

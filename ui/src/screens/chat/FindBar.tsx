@@ -14,40 +14,13 @@ import { create, useStore } from 'zustand'
 import { IconButton, isComposing, SearchInput } from '@/design'
 import { words } from '@/i18n'
 import styles from './chat.module.css'
+import { markMatches, type Match, matchesIn } from './matches'
 import { t } from './messages'
-import { type Row, rowText } from './rows'
+import type { Row } from './rows'
 import type { Transcript } from './transcript'
 
 /** Counts requests to find, so that each one focuses the field; zero when the bar is closed. */
 export const useFind = create(() => ({ opened: 0 }))
-
-function patternOf(query: string, flags: string): RegExp {
-  return new RegExp(query.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&'), flags)
-}
-
-/** Marks the words in whatever rows are drawn, without touching React's elements. */
-function markMatches(root: HTMLElement, query: string): () => void {
-  const pattern = patternOf(query, 'gi')
-  const mark = (): void => {
-    const highlight = new Highlight()
-    const texts = document.createTreeWalker(root, NodeFilter.SHOW_TEXT)
-    for (let text = texts.nextNode(); text; text = texts.nextNode()) {
-      for (const { index, 0: found } of (text.textContent ?? '').matchAll(pattern)) {
-        highlight.add(
-          new StaticRange({ startContainer: text, startOffset: index, endContainer: text, endOffset: index + found.length }),
-        )
-      }
-    }
-    CSS.highlights.set('found', highlight)
-  }
-  mark()
-  const changes = new MutationObserver(mark)
-  changes.observe(root, { childList: true, subtree: true })
-  return () => {
-    changes.disconnect()
-    CSS.highlights.delete('found')
-  }
-}
 
 interface FindBarProps {
   transcript: Transcript
@@ -60,18 +33,15 @@ export function FindBar({ transcript, scroller, onShow, onClose }: FindBarProps)
   const { rows, hasEarlier } = useStore(transcript.store)
   const [typed, setTyped] = useState('')
   const query = useDeferredValue(typed)
-  const [current, setCurrent] = useState<string>()
+  const [current, setCurrent] = useState<Match>()
   const input = useRef<HTMLInputElement>(null)
   const opened = useFind(state => state.opened)
-  const matches = useMemo(() => {
-    const pattern = patternOf(query, 'i')
-    return query ? rows.filter(row => pattern.test(rowText(row))) : []
-  }, [rows, query])
-  const position = matches.findIndex(row => row.key === current)
+  const matches = useMemo(() => matchesIn(rows, query), [rows, query])
+  const position = matches.findIndex(({ row, nth }) => row.key === current?.row.key && nth === current.nth)
   const go = (index: number): void => {
-    const row = matches.at(index % matches.length)
-    setCurrent(row?.key)
-    onShow(row)
+    const match = matches.at(index % matches.length)
+    setCurrent(match && { ...match })
+    onShow(match?.row)
   }
   const goToLatest = useEffectEvent(() => go(-1))
 
@@ -82,8 +52,9 @@ export function FindBar({ transcript, scroller, onShow, onClose }: FindBarProps)
   }, [opened])
   useEffect(() => goToLatest(), [query, hasEarlier])
   useEffect(
-    () => (query && scroller.current && 'highlights' in CSS ? markMatches(scroller.current, query) : undefined),
-    [query, scroller],
+    () =>
+      query && scroller.current && 'highlights' in CSS ? markMatches(scroller.current, query, current?.nth ?? 0) : undefined,
+    [query, current, scroller],
   )
 
   const close = (): void => {

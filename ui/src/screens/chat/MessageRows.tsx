@@ -1,10 +1,11 @@
 import { Brain, FoldVertical, Import } from 'lucide-react'
 import type { ReactNode } from 'react'
 import { type EventOf, textOf } from '@/client'
-import { CodeBlock, CopyButton, Disclosure, Markdown, Notice } from '@/design'
+import { CodeBlock, CopyButton, Disclosure, Markdown, Notice, PlainText } from '@/design'
+import { hostText } from '@/i18n'
 import { type EventFaceProps, Images, type MessageProps, Parts, slot } from '@/slots'
 import styles from './chat.module.css'
-import { sources, t } from './messages'
+import { sourceName, t } from './messages'
 
 function firstLine(text: string): string {
   return (
@@ -31,8 +32,8 @@ export function UserMessage(props: MessageProps): ReactNode {
       <div className={`stack ${styles.bubble}`}>
         <Images parts={content} />
         {text && (
-          <div className="prewrap scroll" tabIndex={text.length > 400 || text.split('\n').length > 12 ? 0 : undefined}>
-            {text}
+          <div className="scroll" tabIndex={text.length > 400 || text.split('\n').length > 12 ? 0 : undefined}>
+            <PlainText text={text} />
           </div>
         )}
       </div>
@@ -45,14 +46,16 @@ export function UserMessage(props: MessageProps): ReactNode {
 }
 
 export function Injected({ event }: { event: EventOf<'user/message'> }): ReactNode {
-  const source = (event.data.source ?? '').replace(/^instructions\/.*/s, 'instructions')
+  const source = event.data.source ?? ''
   const text = textOf(event.data.content)
-  const title = Object.hasOwn(sources, source)
-    ? sources[source as keyof typeof sources]
-    : source.replace(/^./, first => first.toUpperCase())
   const summary = (source === 'subagent' && newsOf(text)) || firstLine(text)
   return (
-    <Disclosure id={String(event.seq)} icon={Import} title={<span className="muted">{title}</span>} summary={summary}>
+    <Disclosure
+      id={String(event.seq)}
+      icon={Import}
+      title={<span className="muted">{sourceName(source)}</span>}
+      summary={summary}
+    >
       <CodeBlock code={text} wrap />
       <Images parts={event.data.content} />
     </Disclosure>
@@ -88,7 +91,7 @@ export function Reply({ text, cutOff }: { text: string; cutOff?: boolean }): Rea
 export function NoticeFace({ event }: EventFaceProps<'session/notice'>): ReactNode {
   return (
     <div className={styles.block}>
-      <Notice tone={event.data.isError ? 'danger' : 'neutral'}>{event.data.text}</Notice>
+      <Notice tone={event.data.isError ? 'danger' : 'neutral'}>{hostText(event.data.text)}</Notice>
     </div>
   )
 }

@@ -12,6 +12,7 @@ import { t } from './messages'
 import type { Row } from './rows'
 import type { Transcript } from './transcript'
 import { LiveReply, UnfinishedTurn } from './TurnRows'
+import { START_MARGIN, useBookmark } from './useBookmark'
 import { useFollowEnd } from './useFollowEnd'
 
 /** Earlier events are loaded when the top is this many pixels away. */
@@ -30,12 +31,14 @@ export function RowList({ session, transcript, reveal }: SessionProps & { transc
   const [following, setFollowing] = useFollowEnd(scroller)
   const [opened] = useState(() => new Map<string, boolean>())
   const [marked, setMarked] = useState<{ key: string }>()
+  const keepPlace = useBookmark({ session: session.id, transcript, list, following, setFollowing, resumes: !reveal })
 
   const show = (row: Row | undefined): void => {
     if (!row) return
     opened.set(row.kind === 'call' ? `call ${row.call.seq} ${row.call.id}` : row.key, true)
     setFollowing(false)
-    setMarked({ key: row.key })
+    // A row that is drawn and marked already stays put, so that stepping through its matches does not jump.
+    if (row.key !== marked?.key || !scroller.current?.querySelector('[data-marked]')) setMarked({ key: row.key })
   }
   const scrollToMarked = useEffectEvent(() =>
     list.current?.scrollToIndex(
@@ -79,9 +82,12 @@ export function RowList({ session, transcript, reveal }: SessionProps & { transc
               scrollRef={scroller}
               data={rows}
               shift={prepended}
-              startMargin={16}
+              startMargin={START_MARGIN}
               bufferSize={400}
-              onScroll={loadIfNearTop}
+              onScroll={() => {
+                keepPlace()
+                loadIfNearTop()
+              }}
             >
               {row => (
                 <div key={row.key} className={styles.row} data-marked={row.key === marked?.key || undefined}>

@@ -2,20 +2,24 @@ import { Play, RefreshCw } from 'lucide-react'
 import { type ReactNode, useDeferredValue } from 'react'
 import { type EventOf, openSettings, useAction } from '@/client'
 import { useLive } from '@/client/live'
-import { Button, CopyButton, Disclosure, Notice } from '@/design'
-import { formatCount, formatDuration, words } from '@/i18n'
+import { Button, CopyButton, Disclosure, Explanation, Notice } from '@/design'
+import { formatCost, formatCount, formatDateTime, formatDuration, words } from '@/i18n'
 import type { Failure, Millis } from '@/protocol'
 import { Parts, type SessionProps, slot } from '@/slots'
 import styles from './chat.module.css'
 import { Reasoning, Reply } from './MessageRows'
-import { t } from './messages'
+import { failureCures, failureTitles, t } from './messages'
 import type { Row } from './rows'
 import { useNow } from './useNow'
 
 export function PastRetry({ event }: { event: EventOf<'request/retry'> }): ReactNode {
   const { attempt, failure } = event.data
   return (
-    <Disclosure icon={RefreshCw} title={<span className="muted">{t.retried(attempt)}</span>} summary={failure.message}>
+    <Disclosure
+      icon={RefreshCw}
+      title={<span className="muted">{t.retried(attempt)}</span>}
+      summary={failureTitles[failure.kind]}
+    >
       <p className="muted prewrap">{failure.message}</p>
     </Disclosure>
   )
@@ -35,7 +39,7 @@ export function ComingRetry({ session, event }: SessionProps & { event: EventOf<
   return (
     <div className={styles.block}>
       <Notice tone="warning" title={t.retrying(attempt, of, seconds)} actions={cancel}>
-        {failure.message}
+        <Explanation error={failure} cure={failureTitles[failure.kind]} />
       </Notice>
     </div>
   )
@@ -88,15 +92,15 @@ export function TurnEnd({
     halted,
     start && end.reason !== 'interrupted' && formatDuration(event.time - start.time),
     totals.whole && totals.output > 0 && t.tokens(formatCount(totals.output)),
-    totals.whole && totals.cost > 0 && `$${totals.cost.toFixed(totals.cost < 0.1 ? 4 : 2)}`,
+    totals.whole && totals.cost > 0 && formatCost(totals.cost),
     totals.model.slice(totals.model.indexOf('/') + 1),
   ]
   return (
     <div className={`stack tight ${styles.end}`} data-turn-end={end.reason}>
       {end.reason === 'failed' && (
         <div className={styles.block}>
-          <Notice tone="danger" title={t[`${end.failure.kind}Failure`]}>
-            {end.failure.message}
+          <Notice tone="danger" title={failureTitles[end.failure.kind]}>
+            <Explanation error={end.failure} cure={failureCures[end.failure.kind]} />
             {resumable && (
               <div className={`row wrap ${styles.cures}`}>
                 <Cures session={session} failure={end.failure} />
@@ -112,7 +116,9 @@ export function TurnEnd({
             <Parts of={slot('turnActions')} props={{ session, turn: start.data.turn, firstSeq: start.seq, lastSeq: event.seq }} />
           )}
         </div>
-        <span className="small muted truncate">{facts.filter(Boolean).join(' · ')}</span>
+        <span className="small muted truncate" title={formatDateTime(event.time)}>
+          {facts.filter(Boolean).join(' · ')}
+        </span>
         {halted && resumable && <Resume session={session} />}
       </div>
     </div>

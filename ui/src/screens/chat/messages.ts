@@ -1,4 +1,5 @@
 import { catalog, plural } from '@/i18n'
+import type { FailureKind } from '@/protocol'
 
 export const t = catalog(
   {
@@ -24,16 +25,6 @@ export const t = catalog(
     tokens: (count: string) => `${count} tokens`,
     openProviders: 'Provider settings',
     compact: 'Compact',
-    settingsFailure: 'The model is not set up correctly',
-    keyFailure: 'The provider needs a valid key',
-    quotaFailure: 'The provider’s quota is used up',
-    rateLimitFailure: 'The provider is limiting requests',
-    overflowFailure: 'The conversation no longer fits the model',
-    rejectedFailure: 'The provider refused the request',
-    serverFailure: 'The provider had an error',
-    networkFailure: 'The provider could not be reached',
-    storageFailure: 'The session could not be saved',
-    otherFailure: 'The turn failed',
     summarised: 'Earlier conversation summarised',
     pruned: (count: number) => `Shortened ${plural(count, 'old result')}`,
     replaced: 'Earlier messages replaced for the model',
@@ -63,16 +54,6 @@ export const t = catalog(
     tokens: count => `${count} token`,
     openProviders: '提供商设置',
     compact: '压缩',
-    settingsFailure: '模型设置有误',
-    keyFailure: '提供商需要有效的密钥',
-    quotaFailure: '提供商的额度已用完',
-    rateLimitFailure: '提供商正在限流',
-    overflowFailure: '对话已超出模型的上下文窗口',
-    rejectedFailure: '提供商拒绝了请求',
-    serverFailure: '提供商出现错误',
-    networkFailure: '无法连接到提供商',
-    storageFailure: '无法保存会话',
-    otherFailure: '本轮失败',
     summarised: '已总结较早的对话',
     pruned: count => `已缩短 ${count} 条旧结果`,
     replaced: '已为模型替换较早的消息',
@@ -82,8 +63,48 @@ export const t = catalog(
   },
 )
 
-/** Names for what injects context. A plugin's own source is shown as it is. */
-export const sources = catalog(
+export const failureTitles: Record<FailureKind, string> = catalog(
+  {
+    settings: 'The model is not set up correctly',
+    key: 'The provider needs a valid key',
+    quota: 'The provider’s quota is used up',
+    rateLimit: 'The provider is limiting requests',
+    overflow: 'The conversation no longer fits the model',
+    rejected: 'The provider refused the request',
+    server: 'The provider had an error',
+    network: 'The provider could not be reached',
+    storage: 'The session could not be saved',
+    other: 'The turn failed',
+  },
+  {
+    settings: '模型设置有误',
+    key: '提供商需要有效的密钥',
+    quota: '提供商的额度已用完',
+    rateLimit: '提供商正在限流',
+    overflow: '对话已超出模型的上下文窗口',
+    rejected: '提供商拒绝了请求',
+    server: '提供商出现错误',
+    network: '无法连接到提供商',
+    storage: '无法保存会话',
+    other: '本轮失败',
+  },
+)
+
+/** Chinese alone, since the host's own message names the cure in English. */
+export const failureCures: Record<FailureKind, string> = {
+  settings: '请在提供商设置中检查模型 ID、基础 URL 和协议，或换一个模型。',
+  key: '请在提供商设置中重新输入密钥；如果密钥来自环境变量，请检查该变量。',
+  quota: '请为账户充值，或换一个模型。',
+  rateLimit: '请稍后重试，或换一个模型。',
+  overflow: '请压缩对话、换一个上下文窗口更大的模型，或新建会话。',
+  rejected: '请按下面的原因调整模型设置，或换一个模型。',
+  server: '请重试，或换一个模型。',
+  network: '请检查网络、代理和基础 URL，并确认服务器正在运行。',
+  storage: '请检查磁盘空间，以及 Weft 的主目录是否可写，然后重试。',
+  other: '请重试，或换一个模型。',
+}
+
+const sources: Record<string, string> = catalog(
   {
     environment: 'Environment',
     instructions: 'Instructions',
@@ -99,6 +120,10 @@ export const sources = catalog(
     schema: 'Answer format',
     subagent: 'Subagent',
     dsh: 'Context from DSH',
+    compact: 'Compaction',
+    queue: 'Queue',
+    llm: 'Model settings',
+    mcp: 'MCP',
   },
   {
     environment: '环境',
@@ -115,5 +140,15 @@ export const sources = catalog(
     schema: '回答格式',
     subagent: '子智能体',
     dsh: '来自 DSH 的上下文',
+    compact: '压缩',
+    queue: '队列',
+    llm: '模型设置',
+    mcp: 'MCP',
   },
 )
+
+/** The name of what injected some context. A plugin's own source is shown as it is. */
+export function sourceName(source: string): string {
+  const kind = source.replace(/^instructions\/.*/s, 'instructions')
+  return (Object.hasOwn(sources, kind) && sources[kind]) || kind.replace(/^./, first => first.toUpperCase())
+}

@@ -1,11 +1,12 @@
 import { ImagePlus, X } from 'lucide-react'
 import { type ClipboardEvent, memo, type ReactNode, useRef } from 'react'
 import { imageUrls } from '@/client'
+import { setDraftImages } from '@/client/draftImages'
 import { IconButton } from '@/design'
 import type { Part } from '@/protocol'
 import styles from './composer.module.css'
 import { t } from './messages'
-import { attach, IMAGE_TYPES, setAttachments } from './outbox'
+import { attach, IMAGE_TYPES } from './outbox'
 
 export function Attachments({ draft, images, unseen }: { draft: string; images: Part[]; unseen: boolean }): ReactNode {
   return (
@@ -18,7 +19,7 @@ export function Attachments({ draft, images, unseen }: { draft: string; images: 
             size="small"
             icon={X}
             label={t.removeImage}
-            onClick={() => setAttachments(draft, images.toSpliced(index, 1))}
+            onClick={() => setDraftImages(draft, images.toSpliced(index, 1))}
           />
         </div>
       ))}

@@ -1,6 +1,7 @@
 import { ArrowUp, Square } from 'lucide-react'
 import { type KeyboardEvent, type ReactNode, useEffect, useId, useRef, useState } from 'react'
 import { setDraft, usePreferences } from '@/client'
+import { useDraftImages } from '@/client/draftImages'
 import { useDrafts } from '@/client/drafts'
 import { IconButton, isComposing, reportError, shortcutLabel } from '@/design'
 import { words } from '@/i18n'
@@ -9,7 +10,7 @@ import { Parts, slot } from '@/slots'
 import { AttachButton, Attachments, pasteImages } from './Attachments'
 import styles from './composer.module.css'
 import { t } from './messages'
-import { useAttachments } from './outbox'
+import { recallLast } from './outbox'
 import { ChoicePickers, useModel } from './pickers'
 import { SuggestionList } from './SuggestionList'
 import { type Suggestion, triggerAt, useSuggestions } from './suggestions'
@@ -33,7 +34,7 @@ interface ComposerProps {
 
 export function Composer({ draft, target, workspace, choices, onChoose, onSend, onStop, busy }: ComposerProps): ReactNode {
   const text = useDrafts(drafts => drafts[draft] ?? '')
-  const images = useAttachments(all => all[draft] ?? NO_IMAGES)
+  const images = useDraftImages(all => all[draft] ?? NO_IMAGES)
   const whileBusy = usePreferences(preferences => preferences.whileBusy)
   const model = useModel(choices.model)
   const field = useRef<HTMLTextAreaElement>(null)
@@ -77,6 +78,8 @@ export function Composer({ draft, target, workspace, choices, onChoose, onSend, 
     else if (suggestion && (event.key === 'Tab' || (enter && !typedInFull))) pick(suggestion)
     else if (suggestion && event.key === 'Escape') setCaret(null)
     else if (enter) send(event.ctrlKey || event.metaKey)
+    else if (event.key === 'ArrowUp' && text === '' && target && 'session' in target)
+      recallLast(target.session).catch(reportError)
     else if (event.key === 'Escape' && onStop) onStop()
     else return
     event.preventDefault()

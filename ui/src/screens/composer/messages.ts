@@ -1,4 +1,4 @@
-import { catalog, language } from '@/i18n'
+import { catalog } from '@/i18n'
 
 export const t = catalog(
   {
@@ -86,14 +86,3 @@ export const t = catalog(
     moreAsks: count => `另有 ${count} 项在等待`,
   },
 )
-
-/** The built-in slash commands, by what the host says of them: a skill may have the same name. */
-const chineseCommands = new Map([
-  ['Replace older history with a summary', '用摘要替换较早的对话'],
-  ['Keep working on an objective until it is met', '持续工作，直到达成目标'],
-  ['Plan first, and change nothing until you approve', '先制定计划，获得你的批准后再修改'],
-])
-
-export function commandDescription(english: string): string {
-  return (language() === 'zh-CN' && chineseCommands.get(english)) || english
-}

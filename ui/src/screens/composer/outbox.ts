@@ -1,5 +1,5 @@
-import { create } from 'zustand'
-import { call, setDraft } from '@/client'
+import { call, setDraft, textOf } from '@/client'
+import { draftImages, setDraftImages } from '@/client/draftImages'
 import { useDrafts } from '@/client/drafts'
 import { reportError } from '@/design'
 import { formatBytes } from '@/i18n'
@@ -9,13 +9,6 @@ import { t } from './messages'
 export const IMAGE_TYPES = ['image/png', 'image/jpeg', 'image/gif', 'image/webp']
 const LARGEST_IMAGE = 20_000_000
 const MOST_IMAGES = 20
-
-/** Unsent images, by draft. Unlike the text, they are too large to outlast a restart. */
-export const useAttachments = create<Record<string, Part[]>>(() => ({}))
-
-export function setAttachments(draft: string, images: Part[]): void {
-  useAttachments.setState({ [draft]: images })
-}
 
 function readImage(file: File): Promise<Part> {
   if (!IMAGE_TYPES.includes(file.type)) throw new Error(t.notAnImage(file.name))
@@ -32,9 +25,9 @@ export async function attach(draft: string, files: File[]): Promise<void> {
   for (const file of files) {
     try {
       const image = await readImage(file)
-      const held = useAttachments.getState()[draft] ?? []
+      const held = draftImages(draft)
       if (held.length >= MOST_IMAGES) throw new Error(t.tooManyImages(MOST_IMAGES))
-      setAttachments(draft, [...held, image])
+      setDraftImages(draft, [...held, image])
     } catch (error) {
       reportError(error)
     }
@@ -44,14 +37,21 @@ export async function attach(draft: string, files: File[]): Promise<void> {
 /** Empties a draft into a session. If the host refuses the message, it comes back as that session's draft. */
 export async function sendDraft(draft: string, session: SessionId, delivery: Delivery): Promise<void> {
   const text = (useDrafts.getState()[draft] ?? '').trim()
-  const images = useAttachments.getState()[draft] ?? []
+  const images = draftImages(draft)
   setDraft(draft, '')
-  setAttachments(draft, [])
+  setDraftImages(draft, [])
   try {
     await call('session.send', { session, content: [...(text ? [{ text }] : []), ...images], delivery })
   } catch (error) {
     setDraft(session, [text, useDrafts.getState()[session]].filter(Boolean).join('\n\n'))
-    setAttachments(session, [...images, ...(useAttachments.getState()[session] ?? [])])
+    setDraftImages(session, [...images, ...draftImages(session)])
     reportError(error)
   }
+}
+
+/** Puts what the user last wrote in a session into its draft, unless they have begun to type. */
+export async function recallLast(session: SessionId): Promise<void> {
+  const messages = await call('session.events', { session, query: { types: ['user/message'], tail: true, limit: 50 } })
+  const last = messages.findLast(event => event.type === 'user/message' && !event.data.source)
+  if (last?.type === 'user/message' && !useDrafts.getState()[session]) setDraft(session, textOf(last.data.content))
 }

@@ -1,6 +1,6 @@
 import { useCommand } from '@/client'
+import { hostText } from '@/i18n'
 import type { Target } from '@/protocol'
-import { commandDescription } from './messages'
 
 export interface Trigger {
   sign: '/' | '@'
@@ -52,7 +52,7 @@ export function useSuggestions(trigger: Trigger | null, target: Target | null, w
     .sort((a, b) => place(a.name) - place(b.name) || (query ? a.name.length - b.name.length : 0))
     .map(({ name, hint, description }) => ({
       label: hint ? `/${name} ${hint}` : `/${name}`,
-      detail: commandDescription(description),
+      detail: hostText(description),
       insert: `/${name} `,
     }))
 }

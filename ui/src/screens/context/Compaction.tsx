@@ -1,7 +1,7 @@
 import type { ReactNode } from 'react'
 import { useCommand, useIsRunning } from '@/client'
 import { Notice, Spinner } from '@/design'
-import { formatCount } from '@/i18n'
+import { formatCount, hostText } from '@/i18n'
 import type { EventFaceProps, SessionProps } from '@/slots'
 import styles from './context.module.css'
 import { t } from './messages'
@@ -26,7 +26,7 @@ export function CompactionMark({ event }: EventFaceProps<'compaction/end'>): Rea
   const { before, after, problem } = event.data
   return (
     <>
-      {problem && <Notice tone="warning">{problem}</Notice>}
+      {problem && <Notice tone="warning">{hostText(problem)}</Notice>}
       {after < before && (
         <p className={`row small muted ${styles.mark}`}>{t.compacted(formatCount(before), formatCount(after))}</p>
       )}

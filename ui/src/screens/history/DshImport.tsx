@@ -2,7 +2,7 @@ import { type ReactNode, useState } from 'react'
 import { create } from 'zustand'
 import { persist } from 'zustand/middleware'
 import { pickFolder, useAction, useCommand } from '@/client'
-import { Badge, Button, Dialog, Field, Input, List, ListRow, Notice, reportError, showDialog } from '@/design'
+import { Badge, Button, Dialog, ErrorNotice, Field, Input, List, ListRow, Notice, reportError, showDialog } from '@/design'
 import { words } from '@/i18n'
 import type { ImportedItem, ImportedKind, ImportOutcome } from '@/protocol'
 import styles from './history.module.css'
@@ -36,7 +36,7 @@ export function DshOffer(): ReactNode {
 /** Before any provider is set up, when an import saves the most work. */
 export function FirstRunDshOffer(): ReactNode {
   return (
-    <div className={`${styles.column} ${styles.offer}`}>
+    <div className={styles.offer}>
       <DshOffer />
     </div>
   )
@@ -73,7 +73,7 @@ function DshImport({ close }: { close: () => void }): ReactNode {
           </div>
         </Field>
       )}
-      {run.error && <Notice tone="danger">{run.error.message}</Notice>}
+      <ErrorNotice error={run.error} />
     </Dialog>
   )
 }

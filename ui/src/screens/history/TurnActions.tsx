@@ -1,7 +1,7 @@
 import { GitFork, Pencil, RefreshCw } from 'lucide-react'
 import { type ReactNode, useState } from 'react'
 import { promptsBefore, textOf, useAction } from '@/client'
-import { Button, Dialog, Field, IconButton, matchesShortcut, Notice, reportError, showDialog, Textarea } from '@/design'
+import { Button, Dialog, ErrorNotice, Field, IconButton, matchesShortcut, reportError, showDialog, Textarea } from '@/design'
 import { words } from '@/i18n'
 import type { Part } from '@/protocol'
 import type { MessageProps, TurnProps } from '@/slots'
@@ -72,7 +72,7 @@ function EditDialog({ session, turn, event, earlier, close }: MessageProps & { e
           onKeyDown={key => matchesShortcut(key.nativeEvent, 'Mod+Enter') && submit()}
         />
       </Field>
-      {resend.error && <Notice tone="danger">{resend.error.message}</Notice>}
+      <ErrorNotice error={resend.error} />
     </Dialog>
   )
 }

@@ -1,4 +1,5 @@
 import { call, openNewSession, openSession, pickFile, pickSavePath, setDraft, useNavigation } from '@/client'
+import { setDraftImages } from '@/client/draftImages'
 import { confirm, promptText, reportError, toast } from '@/design'
 import { baseName, words } from '@/i18n'
 import type { ExportFormat, SessionId, SessionSummary } from '@/protocol'
@@ -49,6 +50,7 @@ export async function remove(session: SessionSummary): Promise<void> {
   leave(session)
   await call('session.delete', { session: session.id })
   setDraft(session.id, '')
+  setDraftImages(session.id, [])
 }
 
 export async function importFile(): Promise<void> {

@@ -1,7 +1,7 @@
 import { CloudDownload, Pencil, Plus, Star, Trash2 } from 'lucide-react'
 import { type ReactNode, useState } from 'react'
 import { useAction, useCommand } from '@/client'
-import { Badge, Button, errorMessage, IconButton, List, ListRow, Notice, promptText, Section } from '@/design'
+import { Badge, Button, ErrorNotice, IconButton, List, ListRow, promptText, Section } from '@/design'
 import { words } from '@/i18n'
 import type { Model, Provider, ProviderDraft } from '@/protocol'
 import { t } from './messages'
@@ -45,7 +45,7 @@ export function Models({ draft, savedModels, onChange }: ModelsProps): ReactNode
   )
   return (
     <Section title={t.models} description={models.length === 0 && t.noModels} actions={actions}>
-      {fetching.error && <Notice tone="danger">{errorMessage(fetching.error)}</Notice>}
+      <ErrorNotice error={fetching.error} cure={t.connectionCure} />
       {models.length > 0 && (
         <List>
           {models.map(model => {

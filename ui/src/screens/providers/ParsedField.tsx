@@ -41,7 +41,7 @@ export function ParsedField<Value>({
 }
 
 /** `128000`, `128,000`, `128k` or `1.5M`. A comma that is not between thousands is ambiguous, and so is not read. */
-export function parseNumber(text: string, whole: boolean): number | undefined {
+function parseNumber(text: string, whole: boolean): number | undefined {
   const [, digits, unit = ''] = /^(\d{1,3}(?:,\d{3})+|\d+\.?\d*|\.\d+)\s*([km]?)$/i.exec(text.trim()) ?? []
   const number = Number(`${digits?.replaceAll(',', '')}e${3 * ['', 'k', 'm'].indexOf(unit.toLowerCase())}`)
   const fits = whole ? Number.isSafeInteger(number) && (unit !== '' || !digits?.includes('.')) : !digits?.includes(',') && !unit

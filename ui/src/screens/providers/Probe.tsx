@@ -1,7 +1,7 @@
 import type { UseMutationResult } from '@tanstack/react-query'
 import { FlaskConical } from 'lucide-react'
 import type { ReactNode } from 'react'
-import { Badge, Button, classes, errorMessage, Notice, type Tone } from '@/design'
+import { Badge, Button, classes, ErrorNotice, type Tone } from '@/design'
 import type { CommandError, ProbeModel, ProbeReport, ProbeVerdict } from '@/protocol'
 import { t } from './messages'
 import styles from './providers.module.css'
@@ -26,7 +26,7 @@ export function Probe({
           {t.runProbe}
         </Button>
       </div>
-      {error && <Notice tone="danger">{errorMessage(error)}</Notice>}
+      <ErrorNotice error={error} cure={t.connectionCure} />
       {data && (
         <table className={classes('table', styles.findings)}>
           <thead>

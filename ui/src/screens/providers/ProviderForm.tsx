@@ -1,6 +1,6 @@
 import { type ReactNode, useState } from 'react'
 import { useAction, useCommand } from '@/client'
-import { Button, confirm, errorMessage, Field, Input, Notice, Page, Section, Select } from '@/design'
+import { Button, confirm, ErrorNotice, Field, Input, Notice, Page, Section, Select } from '@/design'
 import type { KeySource, Provider, ProviderDraft } from '@/protocol'
 import { AdvancedFields } from './AdvancedFields'
 import { freshId, nameOf } from './draft'
@@ -51,7 +51,7 @@ export function ProviderForm({ initial, source, taken, action, onBack, onSaved }
   )
   return (
     <Page title={source || provider.displayName ? nameOf(draft) : t.other} onBack={() => void leave()} actions={saveButton}>
-      {save.error && <Notice tone="danger">{errorMessage(save.error)}</Notice>}
+      <ErrorNotice error={save.error} />
       {save.data?.kind === 'noKeyring' && (
         <Notice tone="warning" title={t.noKeyring} actions={<Button onClick={() => submit(true)}>{t.keepForRun}</Button>}>
           {t.noKeyringAbout(save.data.reason)}

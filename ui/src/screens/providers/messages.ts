@@ -131,6 +131,7 @@ export const t = catalog(
     verdict_accepted: 'Accepted only',
     verdict_rejected: 'Rejected',
     verdict_unknown: 'Not known',
+    connectionCure: 'The provider did not answer as expected. Check the key and the base URL, and that the server runs.',
   },
   {
     title: '提供商',
@@ -262,5 +263,6 @@ export const t = catalog(
     verdict_accepted: '仅被接受',
     verdict_rejected: '被拒绝',
     verdict_unknown: '无法确定',
+    connectionCure: '提供商没有正常响应。请检查密钥和基础 URL，并确认服务器正在运行。',
   },
 )

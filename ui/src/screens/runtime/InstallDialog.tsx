@@ -1,6 +1,6 @@
 import { type ReactNode, useState } from 'react'
 import { pickFile, pickFolder, useAction } from '@/client'
-import { Button, Dialog, Field, Input, Notice, reportError } from '@/design'
+import { Button, Dialog, ErrorNotice, Field, Input, Notice, reportError } from '@/design'
 import { words } from '@/i18n'
 import type { PluginReview } from '@/protocol'
 import { Capabilities } from './capabilities'
@@ -57,7 +57,7 @@ function ReviewDialog({ review, onBack, onClose }: { review: PluginReview; onBac
       onSubmit={() => installing.mutate({ token: review.token })}
       footer={footer}
     >
-      {installing.error && <Notice tone="danger">{installing.error.message}</Notice>}
+      <ErrorNotice error={installing.error} />
       {review.replaces && <Notice>{t.replaces}</Notice>}
       <Capabilities capabilities={review.capabilities} />
       <SourceFiles files={review.files} />

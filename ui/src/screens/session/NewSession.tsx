@@ -2,7 +2,7 @@ import { Folder, FolderOpen } from 'lucide-react'
 import { type ReactNode, useState } from 'react'
 import { call, openNewSession, openSession, pickFolder, useCommand, useRecentSessions } from '@/client'
 import { NEW_SESSION, useNewSession } from '@/client/drafts'
-import { Button, errorMessage, ErrorState, MenuItem, Notice, reportError, Select } from '@/design'
+import { Button, ErrorNotice, ErrorState, MenuItem, reportError, Select } from '@/design'
 import { distinctName } from '@/i18n'
 import type { Choices } from '@/protocol'
 import { Composer } from '@/screens/composer/Composer'
@@ -85,7 +85,7 @@ function Start(): ReactNode {
           onSend={send}
           busy={busy}
         />
-        {error !== undefined && <Notice tone="danger">{errorMessage(error)}</Notice>}
+        <ErrorNotice error={error} />
         <SettingsProblem />
         <Parts of={slot('newSessionNotes')} props={{ workspace }} />
       </div>

@@ -2,7 +2,7 @@ import { Pause, Play, Target, X } from 'lucide-react'
 import type { ReactNode } from 'react'
 import { useAction, useIsRunning, useLatestEvent } from '@/client'
 import { Badge, Button, IconButton, promptText, type Tone, Tooltip } from '@/design'
-import { words } from '@/i18n'
+import { hostText, words } from '@/i18n'
 import type { GoalStatus } from '@/protocol'
 import { type SessionProps, textArgument, ToolCard, type ToolFaceProps } from '@/slots'
 import { t } from './messages'
@@ -55,7 +55,7 @@ export function GoalStrip({ session }: SessionProps): ReactNode {
           <IconButton size="small" icon={X} label={t.clear} onClick={() => void command('clear')} />
         </div>
       </div>
-      {goal.reason && <p className="small muted prewrap">{goal.reason}</p>}
+      {goal.reason && <p className="small muted prewrap">{hostText(goal.reason)}</p>}
     </section>
   )
 }

@@ -1,11 +1,11 @@
-import { FilePen, FilePlus, FileText, FolderSearch, Image, Search, SquareArrowOutUpRight } from 'lucide-react'
+import { FilePen, FilePlus, FileText, Image, SquareArrowOutUpRight } from 'lucide-react'
 import type { ReactNode } from 'react'
 import { openInEditor } from '@/client'
-import { CodeBlock, Diff, DiffStat, IconButton, languageOf, PathLink, relativeTo, reportError } from '@/design'
+import { CodeBlock, Diff, DiffStat, IconButton, languageOf, relativeTo, reportError } from '@/design'
 import { type CallView, Images, textArgument, ToolCard, type ToolFaceProps } from '@/slots'
 import { firstLineOf } from './cards'
+import { excerptOf } from './excerpt'
 import { t } from './messages'
-import styles from './tools.module.css'
 
 function pathOf(call: CallView): string {
   return textArgument(call, 'file_path') || textArgument(call, 'path')
@@ -27,14 +27,15 @@ function FileCard({ line, ...props }: Parameters<typeof ToolCard>[0] & { line?: 
 
 export function ReadFace(props: ToolFaceProps): ReactNode {
   const { call } = props
-  const numbered = [...call.text.matchAll(/^ *(\d+)(?:\t|: ?)(.*)$/gm)]
-  const firstLine = numbered[0] && Number(numbered[0][1])
-  const code = firstLine ? numbered.map(line => line[2]).join('\n') : call.text
+  const excerpt = excerptOf(call.text)
   return (
-    <FileCard {...props} icon={FileText} title={t.read} line={firstLine} detail={firstLine && t.lines(numbered.length)}>
-      {call.status === 'done' && (
-        <CodeBlock code={code} language={firstLine ? languageOf(pathOf(call)) : undefined} firstLine={firstLine} />
-      )}
+    <FileCard {...props} icon={FileText} title={t.read} line={excerpt?.firstLine} detail={excerpt && t.lines(excerpt.lines)}>
+      {call.status === 'done' &&
+        (excerpt?.code === undefined ? (
+          <CodeBlock code={call.text} />
+        ) : (
+          <CodeBlock code={excerpt.code} language={languageOf(pathOf(call))} firstLine={excerpt.firstLine} />
+        ))}
     </FileCard>
   )
 }
@@ -85,65 +86,5 @@ export function ImageFace(props: ToolFaceProps): ReactNode {
     <FileCard {...props} icon={Image} title={t.image} defaultOpen={call.status === 'done'}>
       {call.status === 'done' && <Images parts={call.result?.content ?? []} />}
     </FileCard>
-  )
-}
-
-function Found({ lines }: { lines: ReactNode[] }): ReactNode {
-  return (
-    <div className={`code-block mono ${styles.found}`} tabIndex={0}>
-      {lines.map((line, index) => (
-        <div key={index}>{line}</div>
-      ))}
-    </div>
-  )
-}
-
-/** A search's text also holds remarks, which are bracketed or end in a full stop. */
-function asPath(line: string): ReactNode {
-  return /^(?!\[.*\]$|--$).*[^.]$/.test(line) ? <PathLink path={line} /> : <span className="muted">{line || ' '}</span>
-}
-
-/** Each file's path stands above its numbered lines. */
-function linkedMatches(text: string): ReactNode[] {
-  let path = ''
-  return text.split('\n').map((line, index, lines) => {
-    const startsFile = !lines[index - 1]
-    if (startsFile) path = line
-    const [, number, rest] = (!startsFile && /^(\d+)[:-](.*)$/.exec(line)) || []
-    if (!number) return asPath(line)
-    return (
-      <>
-        <PathLink className="path-link muted" path={path} line={Number(number)}>
-          {number.padStart(5)}
-        </PathLink>
-        {rest}
-      </>
-    )
-  })
-}
-
-function searched({ session, call }: ToolFaceProps): ReactNode {
-  return (
-    <>
-      <code>{textArgument(call, 'pattern')}</code> {relativeTo(session.workspace, textArgument(call, 'path'))}
-    </>
-  )
-}
-
-export function GlobFace(props: ToolFaceProps): ReactNode {
-  const { status, text } = props.call
-  return (
-    <ToolCard {...props} icon={FolderSearch} title={t.glob} summary={searched(props)}>
-      {status === 'done' && <Found lines={text.split('\n').map(asPath)} />}
-    </ToolCard>
-  )
-}
-
-export function GrepFace(props: ToolFaceProps): ReactNode {
-  const { status, text } = props.call
-  return (
-    <ToolCard {...props} icon={Search} title={t.grep} summary={searched(props)}>
-      {status === 'done' && <Found lines={linkedMatches(text)} />}
-    </ToolCard>
   )
 }

@@ -1,7 +1,8 @@
 import type { Slots } from '@/slots'
 import { BashFace } from './BashFace'
 import { ChildCard, CodeCard, DiffCard, ExitCard } from './cards'
-import { ChangeFace, EditorFace, GlobFace, GrepFace, ImageFace, ReadFace } from './fileFaces'
+import { ChangeFace, EditorFace, ImageFace, ReadFace } from './fileFaces'
+import { GlobFace, GrepFace } from './searchFaces'
 
 export default {
   toolFaces: {

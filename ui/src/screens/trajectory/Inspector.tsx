@@ -4,6 +4,7 @@ import { openSession, textOf, useCommand } from '@/client'
 import { Badge, Button, CodeBlock, IconButton, JsonBlock, LoadingState, Notice, Tabs } from '@/design'
 import { formatCost, formatDuration, formatNumber, language, words } from '@/i18n'
 import type { LogEvent, Seq, SessionId, TraceRow } from '@/protocol'
+import { labelOf } from './labels'
 import { workedFor } from './Ledger'
 import { t } from './messages'
 import { RequestView } from './RequestViews'
@@ -36,7 +37,7 @@ export function Inspector({ session, row, onClose }: RowProps & { onClose: () =>
   return (
     <aside className={styles.inspector} aria-label={t.inspector}>
       <div className="row">
-        <h2 className="truncate">{row.label || t[`kind_${row.kind}`]}</h2>
+        <h2 className="truncate">{labelOf(row) || t[`kind_${row.kind}`]}</h2>
         {row.failed && <Badge tone="danger">{t.failed}</Badge>}
         <span className="grow truncate muted small">{row.turn > 0 && t.stepOfTurn(row.turn, row.step)}</span>
         <IconButton

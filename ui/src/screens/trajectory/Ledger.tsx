@@ -3,6 +3,7 @@ import { VList, type VListHandle } from 'virtua'
 import { classes, Spinner } from '@/design'
 import { formatCount, formatDateTime, formatDuration } from '@/i18n'
 import type { Seq, TraceKind, TraceRow } from '@/protocol'
+import { labelOf } from './labels'
 import { Swatch } from './Legend'
 import { t } from './messages'
 import { SHADES } from './paintTimeline'
@@ -108,7 +109,7 @@ const Line = memo(function Line({ row, isSelected, running, onSelect }: LineProp
           </span>
           <span className={styles.what} style={{ paddingLeft: (row.depth ?? 0) * 16 }}>
             {row.kind !== 'request' && row.label && (
-              <span className={classes('strong', row.failed && 'tone-danger')}>{row.label} </span>
+              <span className={classes('strong', row.failed && 'tone-danger')}>{labelOf(row)} </span>
             )}
             {row.failed && <span className="visually-hidden">{t.failed} </span>}
             {row.text}

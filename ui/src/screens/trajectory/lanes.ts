@@ -1,5 +1,6 @@
 import type { Seq, SessionId, SessionSummary, TraceRow } from '@/protocol'
 import { type Axis, makeAxis, type Range } from './axis'
+import { labelOf } from './labels'
 
 export const LANES = ['input', 'model', 'tools', 'agents'] as const
 export type Lane = (typeof LANES)[number]
@@ -47,7 +48,7 @@ export function layOut(rows: readonly TraceRow[], children: readonly SessionSumm
   }
   for (const row of rows) {
     const span: Range = [row.start, row.end ?? now]
-    const named = { label: row.label || row.text, seq: row.seq }
+    const named = { label: labelOf(row) || row.text, seq: row.seq }
     if (row.kind === 'user') add('input', 'input', span, named)
     else if (row.kind === 'context' || row.kind === 'compaction') add('input', 'context', span, named)
     else if (row.kind === 'summary') add('model', 'context', span, named)

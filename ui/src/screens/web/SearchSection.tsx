@@ -1,7 +1,7 @@
 import { Trash2 } from 'lucide-react'
 import { type ReactNode, useState } from 'react'
 import { useAction, useCommand } from '@/client'
-import { Button, errorMessage, IconButton, Input, List, ListRow, Notice, Section, Select, SettingRow } from '@/design'
+import { Button, ErrorNotice, IconButton, Input, List, ListRow, Notice, Section, Select, SettingRow } from '@/design'
 import { words } from '@/i18n'
 import type { SearchSettings } from '@/protocol'
 import { t } from './messages'
@@ -78,7 +78,7 @@ export function SearchSection({ search }: { search: SearchSettings | null | unde
           </ListRow>
         )}
       </List>
-      {test.isError && <Notice tone="danger">{errorMessage(test.error)}</Notice>}
+      <ErrorNotice error={test.error} />
       {test.data && <Notice tone="success">{t.works(test.data.length)}</Notice>}
     </Section>
   )
