@@ -85,9 +85,27 @@ async fn programs_find_the_language_and_the_globals_that_they_expect() {
         ("globalThis.kept = 1; Array.prototype.map = null", "no output"),
         ("return [typeof kept].map(String)", "undefined"),
         ("try { await tools.read({ file_path: 'none' }) } catch (e) { return e instanceof ToolCallError }", "true"),
-        ("tools.read({ file_path: 'none' })", "Unhandled rejection: ToolCallError"),
+        ("void tools.read({ file_path: 'none' })", "Unhandled rejection: ToolCallError"),
     ];
     check(&Scratch::new(), CODE, &cases).await;
+}
+
+#[tokio::test]
+async fn a_last_expression_is_the_result_and_cuts_nothing_short() {
+    let scratch = Scratch::new();
+    let cases = [
+        ("async function main() { await tools.glob({ pattern: '*' }); return '中' + 1 }\r\nmain(); // go", "中1"),
+        ("main()\nfunction main(): number { return 6 * 7 }", "42"),
+        ("const a = 2\n;(async () => ({ a }))()", r#"{"a":2}"#),
+        ("async () => { return await 'called' }", "called"),
+        ("enum E { A, B }\nif (E.A) return 'early'\nE.B + 'late'", "1late"),
+        ("['a', 'b'].map(async name => name + await 1)", r#"["a1","b1"]"#),
+        ("tools.bash({ command: 'sleep 0.1; touch slow' }); 'soon'", "soon"),
+        ("let a; a = 5", "no output"),
+        ("async function main() {\n throw new Error('inner') }\nmain()", "Error: inner\n  at line 2"),
+    ];
+    check(&scratch, CODE, &cases).await;
+    assert!(scratch.workspace.join("slow").exists());
 }
 
 #[tokio::test]
@@ -132,6 +150,7 @@ async fn a_program_has_no_authority_of_its_own_and_ends_at_its_limits() {
         (&nested, "brackets nest"),
         (&chained, "Error"),
         (&long, "longer than 256 KB"),
+        ("const all = Array.from({ length: 10_001 }, () => tools.run_code().catch(String)); all.at(-1)", "More than 10000 calls"),
         ("return 6 * 7", "42"),
     ];
     check(&scratch, &["--preset", "small"], &cases).await;

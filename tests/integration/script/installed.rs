@@ -49,6 +49,7 @@ async fn what_cannot_be_installed_is_refused_with_its_cause_and_changes_nothing(
     scratch.write("good/p.ts", tool_plugin("t", "() => 'good'"));
     scratch.weft(&["plugins", "install", "good/p.ts"]).await.ok();
     scratch.write("big/index.ts", vec![b' '; 17 << 20]);
+    (0..1000).for_each(|name| drop(scratch.write(format!("many/{name}.md"), "")));
     let cases = [
         ("a/p.ts", "export function apply() { throw new Error('boom') }", "a/p.ts", "boom"),
         ("b/p.ts", "export const capabilities = ['storage']; export function apply() {}", "b/p.ts", "--yes"),
@@ -58,6 +59,7 @@ async fn what_cannot_be_installed_is_refused_with_its_cause_and_changes_nothing(
         ("f.tgz", "not gzip", "f.tgz", "Cannot read f.tgz"),
         ("g.txt", "", "missing", "not a folder"),
         ("h.txt", "", "big", "16 MB"),
+        ("many/index.ts", "", "many", "1000 files"),
     ];
     for (path, text, source, expected) in cases {
         scratch.write(path, text);
@@ -65,6 +67,16 @@ async fn what_cannot_be_installed_is_refused_with_its_cause_and_changes_nothing(
     }
     assert_says(&scratch.weft(&["plugins", "remove", ".."]).await.failed(), "No plugin");
     assert_eq!(scratch.results(&[], [bare("t")]).await, ["good"]);
+}
+
+#[tokio::test]
+async fn installing_over_a_plugin_spares_what_else_its_author_keeps_there() {
+    let scratch = Scratch::new();
+    let files = ["index.ts", "old.ts", ".git/HEAD", "art/logo.svg"];
+    let [_, old, spared @ ..] = files.map(|name| scratch.write_home(&format!("plugins/p/{name}"), "export function apply() {}"));
+    scratch.write("p.ts", tool_plugin("t", "() => 1"));
+    scratch.weft(&["plugins", "install", "p.ts"]).await.ok();
+    assert!(!old.exists() && spared.iter().all(|path| path.exists()));
 }
 
 #[tokio::test]

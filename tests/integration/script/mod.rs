@@ -1,6 +1,7 @@
 mod code_mode;
 mod creator;
 mod installed;
+mod limits;
 mod workflow;
 
 use serde_json::{Value, json};

@@ -65,9 +65,12 @@ async fn a_workflow_whose_children_all_failed_has_failed() {
 
 #[tokio::test]
 async fn misuse_ends_the_script_at_its_line() {
-    for (script, expected) in
-        [("\nawait agent(42)", "at line 2"), ("parallel(Array(5000))", "at most 4096"), ("tools.read", "not defined")]
-    {
+    for (script, expected) in [
+        ("\nawait agent(42)", "at line 2"),
+        ("parallel(Array(5000))", "at most 4096"),
+        ("tools.read", "not defined"),
+        ("for (let i = 0; i < 1000; i++) agent(0).catch(String)\nawait agent('x')", "at most 1000 agents"),
+    ] {
         assert_says(&run(&Scratch::new(), script).await.1, expected);
     }
 }

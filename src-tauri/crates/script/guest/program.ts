@@ -16,20 +16,27 @@ export function whenIdle(nextTimer: number | undefined): void {
   if (!hasOpenRequests()) watch?.(nextTimer)
 }
 
+/** A program may also be one function that nothing calls, or end in a list of promises. */
+async function settle(last: unknown): Promise<string | undefined> {
+  const value: unknown = await (typeof last === 'function' ? last() : last)
+  return value === undefined ? undefined : show(Array.isArray(value) ? await Promise.all(value) : value)
+}
+
 function run(globals: object): Promise<string | undefined> {
   Object.assign(globalThis, globals)
-  const body = (0, eval)(host('javascript', '<input>')) as () => Promise<unknown>
+  const body = (0, eval)(host('javascript', '<input>')) as (receiver: (last: unknown) => void) => Promise<unknown>
   return new Promise((resolve, reject) => {
-    let hasReturned = false
+    let last: unknown
+    let ending: { result: string | undefined } | undefined
     let slept = 0
-    // With nothing to return, a script is over only once what it forgot to await is, as in Node.
-    body()
-      .then(value => (value === undefined ? (hasReturned = true) : resolve(show(value))))
+    // With nothing returned, a script is over only once what it forgot to await is, as in Node.
+    body(value => (last = value))
+      .then(async value => (value === undefined ? (ending = { result: await settle(last) }) : resolve(show(value))))
       .catch(reject)
     watch = nextTimer => {
       if (nextTimer === 0) return
       slept += nextTimer ?? 0
-      if (hasReturned && !hasTimeouts()) resolve(undefined)
+      if (ending && !hasTimeouts()) resolve(ending.result)
       else if (nextTimer === undefined) reject('The script waits for a promise that nothing will settle.')
       else if (slept > LONGEST_SLEEP) reject('The script would wait on timers for more than 10 minutes in all.')
     }

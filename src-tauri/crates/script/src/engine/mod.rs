@@ -7,6 +7,7 @@ mod abi;
 mod config;
 mod guest;
 mod imports;
+mod last_expression;
 mod sources;
 mod typescript;
 mod worker;

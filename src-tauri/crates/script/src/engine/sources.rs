@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use swc_sourcemap::SourceMap;
 
+use super::last_expression::{self, RECEIVER};
 use super::typescript;
 
 /// By path, with `/` between folders.
@@ -64,7 +65,7 @@ impl Sources {
         let source = self.files.get(path).ok_or_else(|| format!("There is no file {path}."))?;
         let source = source.strip_prefix('\u{feff}').unwrap_or(source);
         let converted = match path.rsplit('.').next() {
-            Some(PROGRAM) => typescript::to_javascript(&format!("(async function(){{{source}\n}})"), false),
+            Some(PROGRAM) => typescript::to_javascript(&format!("(async function({RECEIVER}){{{source}\n}})"), false),
             Some("ts" | "mts") => typescript::to_javascript(source, true),
             Some("js" | "mjs") => return Ok(source.to_owned()),
             Some("json") => return Ok(format!("export default {source}")),
@@ -77,7 +78,10 @@ impl Sources {
             format!("SyntaxError: {}{place}", error.message)
         })?;
         self.maps.extend(javascript.map.map(|map| (path.to_owned(), map)));
-        Ok(javascript.code)
+        // Most programs end in a return, and need no second reading.
+        let may_end_in_value =
+            path == PROGRAM && !source.trim_end().lines().last().is_some_and(|line| line.starts_with("return "));
+        Ok(if may_end_in_value { last_expression::hand_over(javascript.code) } else { javascript.code })
     }
 
     /// The frames of a stack trace that lie in these files, each with its line of source.

@@ -110,8 +110,7 @@ pub struct Gatherer {
 
 impl Gatherer {
     pub fn add(&mut self, path: String, content: impl Read) -> io::Result<()> {
-        let is_kept = path.rsplit_once('.').is_some_and(|(_, ending)| KEPT_ENDINGS.contains(&ending));
-        if !is_kept || path.split('/').any(is_clutter) {
+        if !is_kept(&path) {
             return Ok(());
         }
         let mut bytes = Vec::new();
@@ -139,6 +138,10 @@ impl Gatherer {
     }
 }
 
+fn is_kept(path: &str) -> bool {
+    path.rsplit_once('.').is_some_and(|(_, ending)| KEPT_ENDINGS.contains(&ending)) && !path.split('/').any(is_clutter)
+}
+
 fn is_clutter(name: &str) -> bool {
     name.is_empty() || name.starts_with('.') || name.contains(['\\', ':']) || name == "node_modules"
 }
@@ -149,7 +152,7 @@ pub fn read_folder(folder: &Path) -> Result<Files, String> {
     Ok(gatherer.files)
 }
 
-/// Puts the files in place of whatever `folder` holds. If that fails, the folder is as it was.
+/// Puts the files in place of the plugin in `folder`. If that fails, the plugin is as it was.
 pub fn write_folder(folder: &Path, files: &Files) -> Result<(), String> {
     let write = || {
         let parent = folder.parent().unwrap_or(folder);
@@ -162,7 +165,30 @@ pub fn write_folder(folder: &Path, files: &Files) -> Result<(), String> {
             fs::write(path, text)?;
         }
         let had_one = fs::rename(folder, &old).is_ok();
-        fs::rename(&new, folder).or_else(|error| if had_one { fs::rename(&old, folder).and(Err(error)) } else { Err(error) })
+        fs::rename(&new, folder).or_else(|error| if had_one { fs::rename(&old, folder).and(Err(error)) } else { Err(error) })?;
+        if had_one
+            && !old.is_symlink()
+            && let Err(error) = hand_down(&old, folder)
+        {
+            return Err(io::Error::other(format!("{error}; its other files are in {}", bench.keep().display())));
+        }
+        Ok(())
     };
     write().map_err(|error: io::Error| format!("Cannot write {}: {error}.", folder.display()))
+}
+
+/// Moves what is no part of a plugin, such as its author's `.git`, to the folder that has taken this one's place.
+fn hand_down(old: &Path, new: &Path) -> io::Result<()> {
+    for entry in fs::read_dir(old)? {
+        let entry = entry?;
+        let (name, kind, heir) =
+            (entry.file_name().to_string_lossy().into_owned(), entry.file_type()?, new.join(entry.file_name()));
+        if kind.is_dir() && !is_clutter(&name) {
+            hand_down(&entry.path(), &heir)?;
+        } else if !(kind.is_file() && is_kept(&name) || heir.exists()) {
+            fs::create_dir_all(new)?;
+            fs::rename(entry.path(), heir)?;
+        }
+    }
+    Ok(())
 }
