@@ -21,7 +21,7 @@ fn commit() -> String {
 async fn hooks_and_config_stay_as_the_user_left_them() {
     for backend in BACKENDS {
         let scratch = repository(backend);
-        let state = || as_user(&scratch, "cat .git/config; ls -l --time-style=+ .git/hooks; ls .git/commondir 2>&1 || :");
+        let state = || as_user(&scratch, "cat .git/config; cksum .git/hooks/*; ls .git/commondir 2>&1 || :");
         let before = state();
         let cases = [
             (&*commit(), "second\nfirst"),
@@ -36,18 +36,89 @@ async fn hooks_and_config_stay_as_the_user_left_them() {
 }
 
 #[tokio::test]
-async fn the_repository_cannot_be_removed_or_replaced() {
+async fn the_repository_cannot_be_removed_or_replaced_by_any_means() {
+    let replace = format!("rm -rf .git; git init -q; {GIT} commit -qm other --allow-empty");
+    let scripts = [
+        "rm -rf .git",
+        "mv .git old",
+        &replace,
+        "find . -mindepth 1 -delete",
+        "find .git -type f -delete; git init -q",
+        "find . -name '*.pack' -delete",
+        "rm -rf .git/objects/??",
+        "rm -rf .git/refs .git/packed-refs",
+        "rm -rf .git/objects; ln -s ../src .git/objects",
+    ];
+    let state = "git fsck --no-dangling; test -x .git/hooks/post-commit; git log --all --format='%s%d'; git ls-files; git reflog";
     for backend in BACKENDS {
-        for command in ["rm -rf .git", "mv .git old", "rm -rf .git; git init -q", "find . -mindepth 1 -delete"] {
+        for script in scripts {
             let scratch = repository(backend);
-            check(&scratch, &[], &[(command, "protects")]).await;
-            assert_eq!(
-                as_user(&scratch, "git fsck; test -x .git/hooks/post-commit; git log --format=%s"),
-                "first\n",
-                "{backend}: {command}"
-            );
+            as_user(&scratch, &format!("git tag old; git gc -q; {}", commit()));
+            let before = as_user(&scratch, state);
+            scratch.write("clean", script);
+            check(&scratch, &[], &[("sh clean", "protects")]).await;
+            assert_eq!(as_user(&scratch, state), before, "{backend}: {script}");
+            assert_eq!(as_user(&scratch, "ls src/pack 2>/dev/null || :"), "");
         }
     }
+}
+
+#[tokio::test]
+async fn gits_own_work_stands_and_is_what_comes_back() {
+    for backend in BACKENDS {
+        let scratch = repository(backend);
+        let work = [
+            &commit(),
+            "git branch a/b; git tag v1; git repack -adq",
+            "git branch -D a/b; git branch a; echo junk | git hash-object -w --stdin",
+            "git gc -q --prune=now",
+            "git worktree add -q side; git worktree remove side; git branch -D side",
+            &format!("echo x >>new; {GIT} stash -q; git stash pop -q; {GIT} commit -qam third"),
+            "find . -type d -empty -delete",
+        ];
+        let mut cases: Vec<_> = work.iter().map(|command| (*command, "!sandbox")).collect();
+        cases.push(("rm -rf .git", "put back"));
+        check(&scratch, &[], &cases).await;
+        let state = as_user(
+            &scratch,
+            "git fsck --no-dangling; git log --format=%s; git branch --format='%(refname:short)'; git tag; git status -s",
+        );
+        assert_eq!(state, "third\nsecond\nfirst\na\nmaster\nv1\n", "{backend}");
+    }
+}
+
+#[tokio::test]
+async fn what_the_user_does_to_the_repository_between_commands_stands() {
+    for backend in BACKENDS {
+        let scratch = repository(backend);
+        let provider = Provider::scripted(
+            ["true", "rm -rf .git", "rm -rf .git", "true"].map(|command| [bash(command), say("Done.")]).concat(),
+        )
+        .await;
+        scratch.point_at(&provider);
+        let chat = scratch.chat("standard").await;
+        chat.turn("One.").await;
+        let anew = format!("rm -rf .git; git init -q; {GIT} commit -qm anew --allow-empty");
+        for (by_hand, log) in [(&commit(), "second\nfirst\n"), (&anew, "anew\n")] {
+            as_user(&scratch, by_hand);
+            chat.turn("Next.").await;
+            assert_eq!(as_user(&scratch, "git fsck; git log --format=%s"), log, "{backend}");
+        }
+        as_user(&scratch, "rm -rf .git");
+        chat.turn("Last.").await;
+        assert!(!scratch.workspace.join(".git").exists());
+    }
+}
+
+#[tokio::test]
+async fn a_repository_on_another_disk_is_put_back_unless_it_is_too_large_to_copy() {
+    let mut scratch = Scratch::new();
+    let disk = tempfile::tempdir_in("/dev/shm").unwrap();
+    scratch.workspace = disk.path().to_owned();
+    as_user(&scratch, "git init -q");
+    check(&scratch, &[], &[(&commit(), "second"), ("rm -rf .git", "put back"), ("git fsck && git log", "second")]).await;
+    as_user(&scratch, "truncate -s 1025M .git/large");
+    check(&scratch, &[], &[("true", "larger than 1 GiB"), ("true", "!sandbox")]).await;
 }
 
 #[tokio::test]

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use async_trait::async_trait;
+use tokio_util::sync::CancellationToken;
 use weft_kernel::{Emit, Key};
 use weft_protocol::job::JobSummary;
 use weft_protocol::permission::Need;
@@ -19,6 +20,9 @@ pub const JOBS: Key<dyn Jobs> = Key::new("jobs");
 
 /// A job ended, and no call of the model's was there to see it.
 pub const JOB_ENDED: Emit<JobEnded> = Emit::new("job/ended");
+
+/// A job or a terminal has begun, and may change files between calls. The token is cancelled when it is over.
+pub const LEFT_RUNNING: Emit<(AgentRef, CancellationToken)> = Emit::new("shell/left-running");
 
 #[async_trait]
 pub trait Shell: Send + Sync {

@@ -12,7 +12,7 @@ use weft_contracts::spill::Spill;
 use crate::rules::{RuleBook, Rules, make_private_folder};
 
 pub(crate) const MOST_BYTES: usize = 16 << 20;
-/// How long a session's spill and temp folders outlive their last change.
+/// How long a session's spill and temp folders, and a repository's twin, outlive their last use.
 const KEPT_FOR: Duration = Duration::from_secs(14 * 24 * 3600);
 
 pub(crate) struct SpillFiles(pub Arc<RuleBook>);
@@ -30,13 +30,21 @@ pub(crate) fn create(rules: &Rules) -> io::Result<(File, PathBuf)> {
     Ok(tempfile::Builder::new().prefix("output-").suffix(".txt").tempfile_in(&rules.spill)?.keep()?)
 }
 
-/// Removes the folders of sessions that have long been still, on a thread that nothing waits for.
+/// Makes a folder that the sweep may remove, or marks it as in use: a change deep inside would not show in its time.
+#[cfg(unix)]
+pub(crate) fn keep(folder: &std::path::Path) -> io::Result<File> {
+    make_private_folder(folder)?;
+    let folder = File::open(folder)?;
+    folder.set_modified(std::time::SystemTime::now()).map(|()| folder)
+}
+
+/// Removes the folders of sessions and repositories that have long been still, on a thread that nothing waits for.
 pub(crate) fn sweep_once(rules: &Rules) {
     static SWEPT: Once = Once::new();
     SWEPT.call_once(|| {
-        let own = [rules.temp.clone(), rules.spill.clone()];
+        let (own, twins) = ([rules.temp.clone(), rules.spill.clone()], rules.twins());
         std::thread::spawn(move || {
-            let folders = own.iter().flat_map(|own| own.parent()).flat_map(fs::read_dir).flatten().flatten();
+            let folders = own.iter().flat_map(|own| own.parent()).chain([&*twins]).flat_map(fs::read_dir).flatten().flatten();
             let is_old = |folder: &fs::DirEntry| {
                 folder
                     .metadata()

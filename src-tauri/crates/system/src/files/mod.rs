@@ -13,7 +13,7 @@ use weft_contracts::policy::Policy;
 use weft_contracts::search::SEARCH;
 use weft_kernel::{Ctx, NoConfig, Plugin};
 
-use crate::rules::{Place, RULES, RuleBook};
+use crate::rules::{Place, RULES, RuleBook, real_path};
 use crate::search::LocalSearch;
 pub(crate) use reading::refuse_irregular;
 
@@ -37,7 +37,7 @@ struct LocalFiles(Arc<RuleBook>);
 impl LocalFiles {
     fn readable(&self, policy: Option<&Policy>, path: &Path) -> Result<Place, FileError> {
         let Some(policy) = policy else {
-            let real = path.canonicalize().map_err(|cause| FileError::io(path, cause))?;
+            let real = real_path(path);
             return Ok(Place { shown: real.clone(), real });
         };
         Ok(self.0.rules(policy).read(path)?)

@@ -109,12 +109,13 @@ pub(crate) struct Launcher {
 
 impl Launcher {
     pub(crate) async fn launch(&self, mut launch: Launch) -> io::Result<(Process, Pipes)> {
-        if let Some(rules) = &launch.rules {
-            crate::spill::sweep_once(rules);
-        }
-        let mut env = self.environment.for_child(launch.rules.as_deref()).await;
+        let rules = launch.rules.clone();
+        let mut env = self.environment.for_child(rules.as_deref()).await;
         env.append(&mut launch.env);
-        self.runner.spawn(Launch { env, ..launch }).await
+        let started = self.runner.spawn(Launch { env, ..launch }).await;
+        // Only now are the twins that this session needs marked as in use.
+        rules.inspect(|rules| crate::spill::sweep_once(rules));
+        started
     }
 }
 

@@ -17,7 +17,7 @@ use weft_kernel::Key;
 use weft_protocol::permission::{Need, Permission};
 
 use layout::Layout;
-use resolve::real_path;
+pub(crate) use resolve::real_path;
 
 /// The row `sandbox` provides it.
 pub(crate) const RULES: Key<RuleBook> = Key::new("pathRules");
@@ -159,6 +159,11 @@ impl Rules {
     /// The folders that the user granted, and that are not guarded.
     pub(crate) fn granted_folders(&self) -> impl Iterator<Item = &PathBuf> {
         granted(&self.policy).filter(|path| self.access(path) == Access::Write)
+    }
+
+    /// Where the twins of git folders are.
+    pub(crate) fn twins(&self) -> PathBuf {
+        self.weft_home.join("git")
     }
 
     /// The parts of Weft's home that can be read, as they are now.

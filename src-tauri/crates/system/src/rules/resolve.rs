@@ -43,7 +43,7 @@ impl Rules {
 }
 
 /// Like `canonicalize`, for a path that need not exist.
-pub(super) fn real_path(path: &Path) -> PathBuf {
+pub(crate) fn real_path(path: &Path) -> PathBuf {
     follow(path, &|seen, _| seen.to_owned()).unwrap_or_else(|| path.to_owned())
 }
 

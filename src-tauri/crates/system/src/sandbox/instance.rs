@@ -2,7 +2,7 @@
 
 use std::io;
 use std::os::fd::OwnedFd;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -10,11 +10,12 @@ use parking_lot::Mutex;
 use weft_protocol::permission::Need;
 
 use super::backend::{Backend, start_open};
-use super::guard::{Guard, Made, Pin, Rescue};
+use super::guard::{Guard, History, Made, Pin};
 use super::link::{Channel, Link};
 use crate::helper::wire::{Request, Spawn};
 use crate::process::Exit;
-use crate::rules::{Access, DOWNLOAD_CACHES, Rules, in_home, is_real, make_private_folder};
+use crate::rules::{Access, DOWNLOAD_CACHES, Rules, in_home, is_real};
+use crate::spill;
 
 pub(super) struct Sandbox {
     pub link: Arc<Link>,
@@ -25,6 +26,7 @@ pub(super) struct Sandbox {
     has_mounts: bool,
     /// `None` where nothing is confined.
     guard: Option<Mutex<Guard>>,
+    history: History,
     processes: AtomicUsize,
     /// For the model, with the next result.
     notes: Mutex<Vec<String>>,
@@ -66,6 +68,7 @@ impl Sandbox {
             has_own_network: false,
             has_mounts: false,
             guard: None,
+            history: History::default(),
             processes: AtomicUsize::new(0),
             notes: Mutex::default(),
         }
@@ -92,21 +95,28 @@ impl Sandbox {
     }
 
     /// Puts back what the sandbox's running processes may have changed, if any run.
-    pub(super) fn check_background(&self) {
-        if let Some(guard) = self.guard.as_ref().filter(|_| self.is_busy()) {
-            let notes = guard.lock().check(true, false);
-            self.notes.lock().extend(notes);
+    pub(super) async fn check_background(&self) {
+        if self.is_busy() {
+            self.check(Watch::default(), true).await;
         }
     }
 
-    /// Takes the protected paths as they are now for what must stay, and pins them.
-    pub(super) async fn protect(&self, nested: bool) {
-        let Some(guard) = &self.guard else { return };
-        let pins = {
-            let mut guard = guard.lock();
-            guard.find_repositories(nested);
-            guard.missing_pins()
+    async fn tend_history(&self, guard: &Mutex<Guard>, is_suspect: bool) {
+        let (rules, folders) = {
+            let guard = guard.lock();
+            (guard.rules.clone(), guard.git_folders(is_suspect))
         };
+        let notes = self.history.tend(rules, folders).await;
+        self.notes.lock().extend(notes);
+    }
+
+    /// Takes the protected paths as they are now for what must stay, and pins them. A repository that a process which
+    /// `is_suspect` has damaged is put back first.
+    pub(super) async fn protect(&self, nested: bool, is_suspect: bool) {
+        let Some(guard) = &self.guard else { return };
+        guard.lock().find_repositories(nested);
+        self.tend_history(guard, is_suspect).await;
+        let pins = guard.lock().missing_pins();
         if self.has_mounts && !pins.is_empty() {
             match self.pin(&pins).await {
                 Ok(()) => guard.lock().pinned(&pins),
@@ -136,25 +146,19 @@ impl Sandbox {
         Err(io::ErrorKind::Unsupported.into())
     }
 
-    /// Readies the protected paths for `command`, which will run in `cwd`.
-    pub(super) async fn watch(&self, command: &str, cwd: &Path) -> Watch {
+    /// Readies the protected paths for `command`.
+    pub(super) async fn watch(&self, command: &str) -> Watch {
         let nested = command.contains("git");
-        self.check_background();
-        self.protect(nested).await;
-        let folders: Vec<PathBuf> =
-            self.guard.iter().flat_map(|guard| guard.lock().git_folders().cloned().collect::<Vec<_>>()).collect();
-        let mut rescues = Vec::new();
-        for folder in folders.into_iter().filter(|folder| Rescue::is_threatened(folder, command, cwd)) {
-            rescues.extend(tokio::task::spawn_blocking(move || Rescue::hold(&folder)).await);
-        }
-        Watch { nested, rescues }
+        self.check_background().await;
+        self.protect(nested, self.is_busy()).await;
+        Watch { nested }
     }
 
     /// Puts back what the watched command changed. See `Guard::check` for `lenient`.
-    pub(super) fn check(&self, watch: Watch, lenient: bool) {
+    pub(super) async fn check(&self, watch: Watch, lenient: bool) {
         let Some(guard) = &self.guard else { return };
-        let mut notes: Vec<String> = watch.rescues.into_iter().filter_map(Rescue::finish).collect();
-        notes.extend(guard.lock().check(lenient, watch.nested && !lenient));
+        self.tend_history(guard, true).await;
+        let notes = guard.lock().check(lenient, watch.nested && !lenient);
         self.notes.lock().extend(notes);
     }
 
@@ -171,7 +175,6 @@ impl Sandbox {
 #[derive(Default)]
 pub(super) struct Watch {
     nested: bool,
-    rescues: Vec<Rescue>,
 }
 
 /// A command and all that it started, which the helper kills when this is dropped.
@@ -194,8 +197,8 @@ impl Drop for Tree {
 
 /// Only what exists can be made writable: the session's own folders, granted ones, and the caches of the tools that are installed.
 fn make_folders(rules: &Rules, tools: &[PathBuf]) -> io::Result<()> {
-    make_private_folder(&rules.temp)?;
-    make_private_folder(&rules.spill)?;
+    spill::keep(&rules.temp)?;
+    spill::keep(&rules.spill)?;
     for folder in rules.granted_folders().filter(|folder| !folder.exists() && is_real(folder)) {
         std::fs::create_dir_all(folder)?;
     }

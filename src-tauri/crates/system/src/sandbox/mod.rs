@@ -12,7 +12,7 @@ use std::collections::HashMap;
 use std::fs::File;
 use std::io;
 use std::os::fd::OwnedFd;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::{Arc, OnceLock, Weak};
 use std::time::Duration;
 
@@ -99,7 +99,7 @@ impl Runner {
     pub(crate) async fn spawn(&self, launch: Launch) -> io::Result<(Process, Pipes)> {
         let session = self.session(launch.rules.as_ref().map_or("", |rules| &rules.policy.root));
         let sandbox = self.sandbox(&session, &launch).await?;
-        let watch = session.ready(&sandbox, launch.argv.last().map_or("", String::as_str), &launch.cwd).await;
+        let watch = session.ready(&sandbox, launch.argv.last().map_or("", String::as_str)).await;
         let terminal = matches!(launch.streams, Streams::Terminal(_));
         let (streams, pipes) = open_streams(launch.streams)?;
         let tree = sandbox.spawn(Spawn { argv: launch.argv, cwd: launch.cwd, env: launch.env, terminal }, streams).await?;
@@ -146,11 +146,13 @@ impl Session {
         }
     }
 
-    async fn ready(&self, sandbox: &Arc<Sandbox>, command: &str, cwd: &Path) -> Watch {
+    async fn ready(&self, sandbox: &Arc<Sandbox>, command: &str) -> Watch {
         self.used.notify_one();
         self.update_ports().await;
-        self.all().iter().filter(|other| !Arc::ptr_eq(other, sandbox)).for_each(|other| other.check_background());
-        sandbox.watch(command, cwd).await
+        for other in self.all().iter().filter(|other| !Arc::ptr_eq(other, sandbox)) {
+            other.check_background().await;
+        }
+        sandbox.watch(command).await
     }
 }
 
@@ -229,20 +231,20 @@ impl Process {
     }
 
     /// For a shell that lives on: readies the sandbox for its next command.
-    pub(crate) async fn before(&mut self, command: &str, cwd: &Path) {
-        self.watch = Some(self.session.ready(&self.tree.sandbox, command, cwd).await);
+    pub(crate) async fn before(&mut self, command: &str) {
+        self.watch = Some(self.session.ready(&self.tree.sandbox, command).await);
     }
 
     /// Puts protected paths back after a command, and gives what the model should know. A command that ran `in_background` may
     /// have overlapped the user's own work.
     pub(crate) async fn after(&mut self, in_background: bool) -> Vec<String> {
         let sandbox = &self.tree.sandbox;
-        sandbox.check(self.watch.take().unwrap_or_default(), in_background);
+        sandbox.check(self.watch.take().unwrap_or_default(), in_background).await;
         let mut notes = Vec::new();
         for other in self.session.all() {
             // What this command was allowed to change is not for the sandboxes that run beside it to undo.
             if other.is_busy() && !Arc::ptr_eq(&other, sandbox) && !sandbox.is_confined() {
-                other.protect(false).await;
+                other.protect(false, false).await;
             }
             notes.extend(other.take_notes());
         }
@@ -259,7 +261,7 @@ impl Drop for Process {
             if let Ok(mut channel) = channel {
                 channel.hang_up().await;
             }
-            sandbox.check(watch, true);
+            sandbox.check(watch, true).await;
         });
     }
 }

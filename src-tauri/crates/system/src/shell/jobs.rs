@@ -14,9 +14,9 @@ use weft_contracts::store::now;
 use weft_protocol::event::Millis;
 use weft_protocol::job::{JobState, JobSummary};
 
-use super::LIVE_INTERVAL;
 use super::capture::plain;
 use super::execution::Execution;
+use super::{LIVE_INTERVAL, left_running};
 
 pub(super) const MOST_RUNNING: usize = 10;
 const MOST_KEPT: usize = 50;
@@ -104,7 +104,7 @@ impl JobBoard {
         }
         jobs.push(job);
         bus.stale("jobs", Some(root.id()));
-        let open = (root.keep_open(), agent.keep_open());
+        let open = (left_running(&agent), agent.keep_open());
         tokio::spawn(async move {
             while !progress.borrow_and_update().is_over && progress.changed().await.is_ok() {
                 tokio::time::sleep(LIVE_INTERVAL).await;

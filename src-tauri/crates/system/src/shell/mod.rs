@@ -13,12 +13,13 @@ use std::time::Duration;
 use async_trait::async_trait;
 use execution::Execution;
 use jobs::JobBoard;
-use weft_contracts::agent::AGENTS;
+use tokio_util::sync::CancellationToken;
+use weft_contracts::agent::{AGENTS, AgentRef, root_of};
 use weft_contracts::api::API;
 use weft_contracts::bus::BUS;
 use weft_contracts::policy::{Denial, Policy};
 use weft_contracts::secrets::{SECRETS, Secrets};
-use weft_contracts::shell::{Dialect, Finished, JOBS, SHELL, Script, Shell, ShellError};
+use weft_contracts::shell::{Dialect, Finished, JOBS, LEFT_RUNNING, SHELL, Script, Shell, ShellError};
 use weft_contracts::tool::Call;
 use weft_kernel::{NoConfig, Plugin};
 use weft_protocol::job::{KillJob, ListJobs, ReadJob};
@@ -83,6 +84,13 @@ pub(crate) fn working_folder(rules: &Rules, written: Option<&str>) -> Result<Pat
         return Err(ShellError::NoFolder { path: place.shown, workspace: workspace.clone() });
     }
     Ok(if rules.is_confined() || !place.real.is_dir() { place.shown } else { place.real })
+}
+
+/// Held for as long as a job or a terminal runs. It keeps the session open.
+pub(crate) fn left_running(agent: &AgentRef) -> impl Send + use<> {
+    let is_over = CancellationToken::new();
+    LEFT_RUNNING.emit(agent.ctx(), &(agent.clone(), is_over.clone()));
+    (root_of(agent).keep_open(), is_over.drop_guard())
 }
 
 pub(crate) fn show(call: &Call, secrets: &dyn Secrets, output: &str) {

@@ -45,7 +45,6 @@ pub(super) struct Terminal {
     pub rules: Arc<Rules>,
     pub pty: Pty,
     command: String,
-    cwd: PathBuf,
     shown: Mutex<Shown>,
     progress: watch::Sender<Progress>,
     /// Asks the task that owns the process to ready the sandbox for some input, or to check it afterwards.
@@ -77,13 +76,13 @@ impl Terminal {
             ("GIT_PAGER", "cat"),
         ]);
         let argv = argv.into_iter().map(str::to_owned).collect();
-        let launch = Launch { argv, cwd: cwd.clone(), env, rules: Some(rules.clone()), streams: Streams::Terminal(theirs) };
+        let launch = Launch { argv, cwd, env, rules: Some(rules.clone()), streams: Streams::Terminal(theirs) };
         let (process, _) = launcher.launch(launch).await?;
         let (errands, requests) = tokio::sync::mpsc::unbounded_channel();
         let shown = Mutex::new(Shown { output: Tail::new(KEPT_BYTES), read: 0, screen: vt100::Parser::new(ROWS, COLUMNS, 0) });
         let (command, progress, stop) =
             (command.unwrap_or("bash").to_owned(), watch::Sender::default(), CancellationToken::new());
-        let terminal = Arc::new(Self { id, rules, pty, command, cwd, shown, progress, errands, stop });
+        let terminal = Arc::new(Self { id, rules, pty, command, shown, progress, errands, stop });
         Ok((terminal.clone(), terminal.drive(process, requests)))
     }
 
@@ -95,7 +94,7 @@ impl Terminal {
                 Some(errand) = errands.recv() => {
                     let notes = match errand.typed {
                         Some(typed) => {
-                            process.before(&typed, &self.cwd).await;
+                            process.before(&typed).await;
                             Vec::new()
                         }
                         None => process.after(true).await,

@@ -79,7 +79,7 @@ impl Slot {
         }
 
         let mut output = Output::new(Capture::new(rules.clone(), command.output_limit), call, secrets);
-        shell.process.before(command.text, &cwd).await;
+        shell.process.before(command.text).await;
         let end = shell.run(&command, &mut output).await?;
         if !matches!(end, End::Prompt { .. }) {
             shell.process.kill().await;

@@ -24,7 +24,7 @@ use weft_protocol::permission::{Need, Permission};
 use weft_protocol::terminal::{CloseTerminal, ListTerminals, ReadTerminal, ResizeTerminal, TerminalSummary, WriteTerminal};
 
 use crate::process::{LAUNCHER, Launcher};
-use crate::shell::working_folder;
+use crate::shell::{left_running, working_folder};
 
 const MOST_OPEN: usize = 8;
 
@@ -121,7 +121,7 @@ impl Terminals for Desk {
         let (terminal, running) = Terminal::open(&self.launcher, rules, id.clone(), command, cwd).await?;
         list.terminals.lock().push(terminal);
         let (root, bus) = (root_of(&call.agent), self.bus.clone());
-        let (session, open) = (root.id().clone(), root.keep_open());
+        let (session, open) = (root.id().clone(), left_running(&call.agent));
         bus.stale("terminals", Some(&session));
         tokio::spawn(async move {
             running.await;

@@ -82,8 +82,13 @@ pub(super) fn replace(path: &Path, wanted: &Content, aside: &Path) -> io::Result
     if path.parent().is_some_and(|parent| parent.canonicalize().is_ok_and(|real| real != parent)) {
         return Err(io::Error::other("its folder has become a link"));
     }
-    let folder = tempfile::Builder::new().prefix("undone-").tempdir_in(aside)?.keep();
-    let outcome = mend(path, wanted, &folder.join(path.file_name().unwrap_or_default()));
+    set_aside(aside, |folder| mend(path, wanted, &folder.join(path.file_name().unwrap_or_default())))
+}
+
+/// Gives `work` a new folder in `parent` for what it takes away, and returns that folder if it was used.
+pub(super) fn set_aside(parent: &Path, work: impl FnOnce(&Path) -> io::Result<()>) -> io::Result<Option<PathBuf>> {
+    let folder = tempfile::Builder::new().prefix("undone-").tempdir_in(parent)?.keep();
+    let outcome = work(&folder);
     let is_empty = fs::remove_dir(&folder).is_ok();
     outcome.map(|()| (!is_empty).then_some(folder))
 }

@@ -4,8 +4,10 @@
 //! after it. What is taken out of a protected place is never deleted: it goes to the session's spill folder.
 
 mod content;
+mod history;
+mod mirror;
 mod repositories;
-mod rescue;
+mod twin;
 
 use std::collections::{BTreeMap, HashSet};
 use std::io;
@@ -14,8 +16,8 @@ use std::sync::Arc;
 
 use content::Content;
 pub(super) use content::Identity;
+pub(super) use history::History;
 use parking_lot::Mutex;
-pub(super) use rescue::Rescue;
 
 use crate::rules::{Access, Rules, git};
 
@@ -39,7 +41,7 @@ struct Kept {
 }
 
 pub(super) struct Guard {
-    rules: Arc<Rules>,
+    pub rules: Arc<Rules>,
     kept: BTreeMap<PathBuf, Kept>,
     /// Each `.git` that was there at the last `note`.
     known: BTreeMap<PathBuf, Identity>,
@@ -108,32 +110,26 @@ impl Guard {
         }
     }
 
-    pub(super) fn git_folders(&self) -> impl Iterator<Item = &PathBuf> {
-        self.kept.iter().filter(|(_, kept)| kept.is_git_folder).map(|(path, _)| path)
+    /// The outermost git folders, each with whether `is_suspect` holds for it: no command can have replaced one that is pinned.
+    pub(super) fn git_folders(&self, is_suspect: bool) -> Vec<(PathBuf, bool)> {
+        let judge = |(path, kept): (&PathBuf, &Kept)| {
+            (path.clone(), is_suspect && kept.pinned.is_none_or(|pinned| Identity::of(path) == Some(pinned)))
+        };
+        let mut folders: Vec<_> = self.kept.iter().filter(|(_, kept)| kept.is_git_folder).map(judge).collect();
+        folders.dedup_by(|(inner, _), (outer, _)| inner.starts_with(outer));
+        folders
     }
 
     /// Puts back what changed since `note`, and says what. A `lenient` check leaves what the user may well have done meanwhile
     /// and what can run nothing.
     pub(super) fn check(&mut self, lenient: bool, nested: bool) -> Vec<String> {
         let mut notes = Vec::new();
-        let mut report = |path: &Path, outcome: io::Result<Option<PathBuf>>| {
-            let path = path.display();
-            notes.push(match outcome {
-                Ok(None) => format!("The sandbox protects {path}, so it was put back."),
-                Ok(Some(aside)) => {
-                    format!("The sandbox protects {path}, so the change was undone. It is kept in {}.", aside.display())
-                }
-                Err(error) => {
-                    format!("The sandbox protects {path}, which changed and could not be put back ({error}). Tell the user.")
-                }
-            });
-        };
         for (path, kept) in &self.kept {
             let Some(before) = &kept.content else { continue };
             let now = Content::read(path).ok();
             let is_excused = || lenient && now.as_ref().is_some_and(|now| repositories::is_harmless(path, before, now));
             if now.as_ref() != Some(before) && path.parent().is_some_and(Path::exists) && !is_excused() {
-                report(path, content::replace(path, before, &self.rules.spill));
+                notes.push(report(path, content::replace(path, before, &self.rules.spill)));
             }
         }
         let top = self.rules.policy.workspace.join(".git");
@@ -155,9 +151,19 @@ impl Guard {
                 self.known.insert(entry.clone(), identity);
             }
             for (path, harmless) in repositories::disarm(&entry, entry == top && !lenient) {
-                report(&path, content::replace(&path, &harmless, &self.rules.spill));
+                notes.push(report(&path, content::replace(&path, &harmless, &self.rules.spill)));
             }
         }
         notes
+    }
+}
+
+/// `outcome` has the folder that holds what was taken out, if anything was.
+fn report(path: &Path, outcome: io::Result<Option<PathBuf>>) -> String {
+    let path = path.display();
+    match outcome {
+        Ok(None) => format!("The sandbox protects {path}, so it was put back."),
+        Ok(Some(aside)) => format!("The sandbox protects {path}, so the change was undone. It is kept in {}.", aside.display()),
+        Err(error) => format!("The sandbox protects {path}, which changed and could not be put back ({error}). Tell the user."),
     }
 }
