@@ -66,6 +66,11 @@ async fn after_turns(scratch: &Scratch, turns: impl IntoIterator<Item = Reply>) 
     (chat, provider)
 }
 
+fn fill(scratch: &Scratch, folder: &str, files: usize) {
+    let first = scratch.write(format!("{folder}/0"), "");
+    (1..files).for_each(|name| std::fs::hard_link(&first, first.with_file_name(name.to_string())).unwrap());
+}
+
 async fn until_exists(scratch: &Scratch, path: &str) {
     patiently(async || scratch.workspace.join(path).exists().then_some(())).await.expect("the command did not get that far");
 }
@@ -173,6 +178,45 @@ async fn an_edit_made_while_an_approval_waits_is_the_users() {
 }
 
 #[tokio::test]
+async fn what_a_job_does_between_calls_is_offered_as_uncertain() {
+    let scratch = Scratch::new();
+    sh(&scratch, "echo hours >work; seq 9 >shared");
+    let job = "sed -i s/1/agent/ shared; { until [ -e go ]; do sleep 0.02; done; rm work; mv go done; sleep 600; } &";
+    let (chat, _provider) = after_turns(&scratch, [bash(job)]).await;
+    sh(&scratch, "sed -i s/9/user/ shared; touch go");
+    until_exists(&scratch, "done").await;
+    let files_only = async |overwrite: &[&str]| {
+        let request = json!({ "turn": 1, "files": true, "conversation": false, "overwrite": overwrite });
+        rows(&chat.call("rewind.apply", request).await["files"], "action")
+    };
+    assert_eq!(rows(&chat.call("changes.list", json!({})).await, "kind"), ["modified shared"]);
+    assert_eq!(files_only(&["work"]).await, ["uncertain done", "merge shared", "restore work"]);
+    assert_eq!(scratch.read("work"), "hours\n");
+    assert!(scratch.read("shared").starts_with("1\n") && scratch.read("shared").ends_with("user\n"));
+    assert!(!files_only(&[]).await.concat().contains("work"));
+}
+
+#[tokio::test]
+async fn a_job_that_ends_with_its_run_is_not_blamed_for_later_changes() {
+    let scratch = Scratch::new();
+    scratch.run(&[], [bash("touch made; sleep 600 &")]).await;
+    scratch.write("mine", "x");
+    let session = listed(&scratch, &["list"]).await.remove(0);
+    scratch.weft(&["sessions", "rewind", &session, "--turn", "1", "--overwrite", "--yes"]).await.ok();
+    assert!(scratch.workspace.join("mine").exists() && !scratch.workspace.join("made").exists());
+}
+
+#[tokio::test]
+async fn a_file_too_large_to_bring_back_is_set_aside_when_it_is_overwritten() {
+    let scratch = Scratch::new();
+    scratch.write("data", "old");
+    let (chat, _provider) = after_turns(&scratch, [bash("echo agent >data")]).await;
+    sh(&scratch, "truncate -s 9M data");
+    assert_eq!(rewind(&chat, 1, &["data"]).await, ["restore data"]);
+    assert_eq!((scratch.read("data").len(), scratch.read("data.before-rewind-1").len()), (3, 9 << 20));
+}
+
+#[tokio::test]
 async fn a_stopped_command_is_covered() {
     let scratch = Scratch::new();
     scratch.write("work", "x");
@@ -205,11 +249,12 @@ async fn what_is_too_large_is_named_and_left_alone() {
     let scratch = Scratch::new();
     sh(
         &scratch,
-        "echo build/ >.gitignore; mkdir build; touch build/{1..501}; truncate -s 9M big still-big; mkdir src; touch src/{1..501}",
+        "printf 'build/\\nheavy/' >.gitignore; mkdir build heavy; touch build/{1..501}; truncate -s 5M heavy/{a,b}
+         truncate -s 9M big still-big; mkdir src; touch src/{1..501}",
     );
     let (chat, _provider) = after_turns(&scratch, [bash("echo x >>big; rm build/1 src/1; truncate -s 9M made")]).await;
     let preview = chat.call("rewind.preview", json!({ "turn": 1 })).await;
-    assert_eq!(preview["notCovered"], json!(["build/", "still-big"]));
+    assert_eq!(preview["notCovered"], json!(["build/", "heavy/", "still-big"]));
     assert_eq!(rewind(&chat, 1, &[]).await, ["notCovered big", "notCovered made", "restore src/1"]);
     assert!(scratch.workspace.join("made").exists() && scratch.workspace.join("build/2").exists());
 }
@@ -296,12 +341,31 @@ async fn a_subagents_changes_belong_to_its_parents_turn() {
 #[tokio::test]
 async fn a_huge_folder_is_left_out_and_the_rest_is_covered() {
     let scratch = Scratch::new();
-    let first = scratch.write("huge/0", "");
-    (1..=50_000).for_each(|name| std::fs::hard_link(&first, first.with_file_name(name.to_string())).unwrap());
+    fill(&scratch, "huge", 50_001);
     scratch.write("small/work", "hours");
     let (chat, _provider) = after_turns(&scratch, [bash("rm small/work")]).await;
     assert_eq!(chat.call("rewind.preview", json!({ "turn": 1 })).await["notCovered"], json!(["huge/"]));
     assert_eq!(rewind(&chat, 1, &[]).await, ["restore small/work"]);
+}
+
+#[tokio::test]
+async fn past_a_workspaces_size_the_deepest_files_are_left_out() {
+    let scratch = Scratch::new();
+    sh(&scratch, "mkdir -p a/b; echo hours >work; truncate -s 8M a/{1..63} a/b/deepest");
+    let (chat, _provider) = after_turns(&scratch, [bash("true"), bash("true"), bash("rm work")]).await;
+    assert_says(&chat.call("rewind.preview", json!({ "turn": 1 })).await["notCovered"].to_string(), "a/b/deepest");
+    assert_eq!(rewind(&chat, 1, &[]).await, ["restore work"]);
+}
+
+#[tokio::test]
+#[ignore = "long; `make bench` runs it"]
+async fn past_a_hundred_thousand_entries_the_deepest_folder_is_left_out() {
+    let scratch = Scratch::new();
+    ["a", "b", "b/c"].into_iter().for_each(|folder| fill(&scratch, folder, 34_000));
+    scratch.write("work", "hours");
+    let (chat, _provider) = after_turns(&scratch, [bash("rm work b/c/1")]).await;
+    assert_eq!(chat.call("rewind.preview", json!({ "turn": 1 })).await["notCovered"][0], "b/c/");
+    assert_eq!(rewind(&chat, 1, &[]).await, ["restore work"]);
 }
 
 #[tokio::test]

@@ -42,12 +42,19 @@ async fn under(scratch: &Scratch, wrapper: &[&str], arguments: &[&str]) -> Ran {
         .await
 }
 
+/// A script that runs its arguments with this limit on each file.
+fn with_room(kilobytes: u32) -> String {
+    format!("trap '' XFSZ; ulimit -f {kilobytes}; exec \"$0\" \"$@\"")
+}
+
 async fn survives_kills(kills: u64) {
     let scratch = Scratch::new();
     let _provider = endless(&scratch).await;
     for seed in 0..kills {
         let mut random = fastrand::Rng::with_seed(seed);
-        let mut weft = scratch.command(&["run", "Work.", "--json"]).spawn().unwrap();
+        // Every other run is killed while it takes up a session that was killed.
+        let flags = if seed % 2 == 1 && !listed(&scratch, &["list"]).await.is_empty() { &["--continue"][..] } else { &[] };
+        let mut weft = scratch.command(&[&["run", "Work.", "--json"], flags].concat()).spawn().unwrap();
         let (mut lines, mut shown) = (BufReader::new(weft.stdout.take().unwrap()).lines(), Vec::new());
         for _ in 0..random.usize(..40) {
             shown.push(lines.next_line().await.unwrap().unwrap());
@@ -67,6 +74,7 @@ async fn survives_kills(kills: u64) {
     }
     for session in listed(&scratch, &["list"]).await {
         assert_says(&scratch.weft(&["run", "Stop.", "--resume", &session]).await.ok(), "stopped");
+        scratch.weft(&["sessions", "rewind", &session, "--turn", "1", "--files-only", "--overwrite", "--yes"]).await.ok();
     }
     assert_sound(&scratch).await;
 }
@@ -80,6 +88,25 @@ async fn a_kill_at_any_moment_loses_nothing_that_was_shown() {
 #[ignore = "long; `make bench` runs it"]
 async fn two_hundred_kills_lose_nothing_that_was_shown() {
     survives_kills(200).await;
+}
+
+#[tokio::test]
+async fn a_kill_while_a_database_is_being_made_leaves_a_home_that_works() {
+    let mut random = fastrand::Rng::with_seed(3);
+    for database in ["weft.db", "snapshots.db"].repeat(4) {
+        let scratch = Scratch::new();
+        let _provider = endless(&scratch).await;
+        let mut weft = scratch.command(&["run", "Work."]).spawn().unwrap();
+        while !scratch.home.join(database).exists() {
+            assert_eq!(weft.try_wait().unwrap(), None);
+            tokio::time::sleep(Duration::from_micros(random.u64(..3000))).await;
+        }
+        weft.kill().await.unwrap();
+        scratch.run(&[], [bash("touch made")]).await;
+        let session = listed(&scratch, &["list"]).await.remove(0);
+        assert_says(&scratch.weft(&["sessions", "rewind", &session, "--turn", "1", "--yes"]).await.ok(), "made");
+        assert_sound(&scratch).await;
+    }
 }
 
 #[tokio::test]
@@ -105,12 +132,73 @@ async fn a_full_disk_gives_a_clear_error_and_work_resumes() {
     for kilobytes in [1, 40, 300, 700] {
         let scratch = Scratch::new();
         let _provider = endless(&scratch).await;
-        let limit = format!("trap '' XFSZ; ulimit -f {kilobytes}; exec \"$0\" \"$@\"");
-        assert_says(&under(&scratch, &["bash", "-c", &limit], &["run", "Work."]).await.failed(), "free space");
+        assert_says(&under(&scratch, &["bash", "-c", &with_room(kilobytes)], &["run", "Work."]).await.failed(), "free space");
         assert_sound(&scratch).await;
         let resume = if listed(&scratch, &["list"]).await.is_empty() { "--json" } else { "--continue" };
         assert_says(&scratch.weft(&["run", "Stop.", resume]).await.ok(), "stopped");
     }
+}
+
+/// A scratch whose home is a small disk, for a user whom modes bind. The test is run again in a process that has one, and this
+/// one gets `None`.
+#[cfg(target_os = "linux")]
+async fn on_a_small_disk(test: &str) -> Option<Scratch> {
+    let mut scratch = Scratch::new();
+    if let Some(disk) = std::env::var_os("WEFT_TEST_DISK") {
+        scratch.home = disk.into();
+        return Some(scratch);
+    }
+    let mut alone = tokio::process::Command::new("bwrap");
+    alone.args(["--unshare-user", "--uid", "1000", "--cap-drop", "ALL", "--dev-bind", "/", "/", "--size", "8000000", "--tmpfs"]);
+    alone.arg(&scratch.home).arg(std::env::current_exe().unwrap()).args(["--exact", &format!("store::stress::{test}")]);
+    let ran = alone.env("WEFT_TEST_DISK", &scratch.home).output().await.unwrap();
+    assert_says(&String::from_utf8_lossy(&[ran.stdout, ran.stderr].concat()), "1 passed");
+    None
+}
+
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn the_same_process_goes_on_once_the_disk_has_room() {
+    let Some(scratch) = on_a_small_disk("the_same_process_goes_on_once_the_disk_has_room").await else { return };
+    let ballast = scratch.home.join("ballast");
+    let watched = ballast.clone();
+    let provider = Provider::answering(move |request| match watched.metadata().map_or(0, |file| file.len()) {
+        0 => say("stopped"),
+        _ => call("write", json!({ "file_path": request.step.to_string(), "content": request.step.to_string().repeat(300) })),
+    })
+    .await;
+    scratch.point_at(&provider);
+    let chat = scratch.chat("standard").await;
+    for room in (0..16).map(|step| step * 12_288) {
+        chat.turn("Stop.").await;
+        std::fs::write(&ballast, vec![1; 8_000_001]).unwrap_err();
+        let file = std::fs::File::options().write(true).open(&ballast).unwrap();
+        file.set_len(file.metadata().unwrap().len() - room).unwrap();
+        let sent = chat.try_call("session.send", json!({ "content": [{ "text": "Work." }], "delivery": "queue" })).await;
+        assert_says(&format!("{sent:?} {:?}", chat.wait().await), "free space");
+        file.set_len(0).unwrap();
+    }
+    chat.turn("Stop.").await;
+    assert_eq!(chat.records::<TurnStart>().await.len(), chat.records::<TurnEnd>().await.len());
+    chat.host.shutdown().await;
+    assert_sound(&scratch).await;
+}
+
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn the_same_process_goes_on_once_the_home_can_be_written() {
+    let Some(scratch) = on_a_small_disk("the_same_process_goes_on_once_the_home_can_be_written").await else { return };
+    let chmod =
+        |mode| assert!(std::process::Command::new("chmod").args(["-R", mode]).arg(&scratch.home).status().unwrap().success());
+    let _provider = scratch.run(&[], []).await;
+    chmod("a-w");
+    let session = listed(&scratch, &["list"]).await.remove(0);
+    let chat = weft_tests::Chat { host: boot(&scratch).await.0, session };
+    assert!(!chat.events().await.is_empty());
+    let sent = chat.try_call("session.send", json!({ "content": [{ "text": "More." }], "delivery": "queue" })).await;
+    assert_says(&sent.unwrap_err(), "may write in its folder");
+    chmod("u+w");
+    chat.turn("More.").await;
 }
 
 #[cfg(target_os = "linux")]
@@ -162,6 +250,7 @@ async fn a_damaged_database_is_never_overwritten_and_is_rescued_as_far_as_it_can
         let _provider = scratch.script([]).await;
         assert_says(&boot(&scratch).await.0.call(CheckStore {}).await.unwrap().problems[0], "weft sessions rescue");
         scratch.weft(&["run", "Hello."]).await;
+        under(&scratch, &["bash", "-c", &with_room(100)], &["sessions", "rescue"]).await.failed();
         let report = scratch.weft(&["sessions", "rescue"]).await.ok();
         let aside = report.split_once("kept as ").unwrap().1.split_once(".\n").unwrap().0;
         assert!(std::fs::read(aside).unwrap() == damaged, "the damaged file was written");

@@ -13,7 +13,7 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use rusqlite::config::DbConfig;
-use rusqlite::{Connection, OpenFlags};
+use rusqlite::{Connection, MAIN_DB, OpenFlags};
 use weft_contracts::store::StoreError;
 
 use crate::fault::{Fault, Outcome};
@@ -180,8 +180,10 @@ impl Database {
         let outcome = idle.map_or_else(|| self.connect(), Ok).and_then(|sql| {
             let value = work(&sql);
             let mut idle = self.idle.lock();
-            // One that failed may be stuck read-only, and must not be once the user has mended the cause.
-            if idle.len() < IDLE_CONNECTIONS && !matches!(value, Err(Fault::Sql(_))) {
+            // A connection stays read-only after the user has mended the cause, and passes that on to those opened beside it.
+            if matches!(value, Err(Fault::Sql(_))) || sql.is_readonly(MAIN_DB).unwrap_or(true) {
+                idle.clear();
+            } else if idle.len() < IDLE_CONNECTIONS {
                 idle.push(sql);
             }
             value

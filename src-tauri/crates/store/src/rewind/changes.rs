@@ -1,8 +1,7 @@
 //! A session's net changes, by file.
 
-use std::collections::BTreeMap;
 use std::ops::Range;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use weft_contracts::diff::diff;
 use weft_contracts::store::Store;
@@ -11,33 +10,31 @@ use weft_protocol::card::FileDiff;
 use weft_protocol::changes::{ChangeKind, ChangedFile, ListChanges, ReadChange};
 use weft_protocol::event::Seq;
 
-use super::ledger::{self, Trail};
+use super::ledger::{self, Source, Trail, Trails};
 use super::state::{State, shown};
 use super::vault::Vault;
-use super::{Snapshots, plan, watcher};
+use super::{Snapshots, killed, plan};
 use crate::Reply;
 use crate::event_log::events::LAST_SEQ;
 
 /// Past this many files, lines are not counted.
 const MAX_COUNTED: usize = 2000;
 
-pub(super) type Trails = BTreeMap<PathBuf, Trail>;
-
 /// `None` when the session's workspace has no snapshots.
-pub(super) fn trails(snapshots: &Snapshots, session: &str, turns: &Range<Seq>) -> Reply<Option<(Vault, Trails)>> {
+pub(super) fn trails(snapshots: &Snapshots, session: &str, turns: &Range<Seq>, source: Source) -> Reply<Option<(Vault, Trails)>> {
     let workspace = snapshots.log.summary(session)?.workspace;
-    watcher::settle_killed_turns(snapshots, &workspace)?;
+    killed::settle(snapshots, &workspace)?;
     let Some(vault) = Vault::find(&snapshots.database, &workspace)? else { return Ok(None) };
-    Ok(Some((vault, snapshots.database.read(|sql| ledger::trails(sql, session, turns))?)))
+    Ok(Some((vault, snapshots.database.read(|sql| ledger::trails(sql, session, turns, source))?)))
 }
 
-pub(super) fn span(snapshots: &Snapshots, session: &str, turn: Option<u32>) -> Reply<Range<Seq>> {
+fn span(snapshots: &Snapshots, session: &str, turn: Option<u32>) -> Reply<Range<Seq>> {
     turn.map_or(Ok(0..LAST_SEQ), |turn| snapshots.log.span_of_turn(session, turn))
 }
 
 /// Only the trail of the path that clients know as `path`.
 pub(super) fn only(snapshots: &Snapshots, session: &str, turn: Option<u32>, path: &str) -> Reply<(Vault, Trails)> {
-    let found = trails(snapshots, session, &span(snapshots, session, turn)?)?.map(|(vault, mut trails)| {
+    let found = trails(snapshots, session, &span(snapshots, session, turn)?, Source::Calls)?.map(|(vault, mut trails)| {
         trails.retain(|other, trail| shown(other, trail.is_folder()) == path);
         (vault, trails)
     });
@@ -47,7 +44,7 @@ pub(super) fn only(snapshots: &Snapshots, session: &str, turn: Option<u32>, path
 }
 
 pub(super) fn list(snapshots: &Snapshots, ListChanges { session, turn }: ListChanges) -> Reply<Vec<ChangedFile>> {
-    let Some((mut vault, trails)) = trails(snapshots, &session, &span(snapshots, &session, turn)?)? else {
+    let Some((mut vault, trails)) = trails(snapshots, &session, &span(snapshots, &session, turn)?, Source::Calls)? else {
         return Ok(Vec::new());
     };
     let mut files = Vec::new();

@@ -21,6 +21,8 @@ pub(super) enum Witness {
     Command = 1,
     /// It happened during a turn whose process was killed, or at any time since.
     Aftermath = 2,
+    /// It happened between calls, while a job or a terminal ran. It is as likely to be the user's.
+    Job = 3,
 }
 
 /// Whose change it is.
@@ -39,6 +41,14 @@ pub(super) fn record(sql: &Connection, workspace: i64, author: &Author, transiti
         insert.execute(params![author.session, workspace, turn, bytes_of(path), before, after, started, ended, witness])?;
     }
     Ok(())
+}
+
+pub(super) type Trails = BTreeMap<PathBuf, Trail>;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Source {
+    Calls,
+    CallsAndJobs,
 }
 
 /// What happened to one path.
@@ -65,21 +75,29 @@ impl Trail {
 }
 
 /// The changes of these turns that no rewind has taken back, without paths that ended as they began.
-pub(super) fn trails(sql: &Connection, session: &str, turns: &Range<Seq>) -> Outcome<BTreeMap<PathBuf, Trail>> {
+pub(super) fn trails(sql: &Connection, session: &str, turns: &Range<Seq>, source: Source) -> Outcome<Trails> {
+    let mut trails = if source == Source::CallsAndJobs { select(sql, session, turns, true)? } else { Trails::new() };
+    // On a path that a call changed too, they count as someone else's, and so are merged or conflict.
+    trails.append(&mut select(sql, session, turns, false)?);
+    Ok(trails)
+}
+
+fn select(sql: &Connection, session: &str, turns: &Range<Seq>, of_jobs: bool) -> Outcome<Trails> {
     // A command sees everyone's changes. One that a file tool is known to have made is that tool's; one that another session's
     // call may have had a hand in is uncertain.
     let mut select = sql.prepare_cached(
-        "SELECT id, path, before, after, witness = 2 OR (witness = 1 AND EXISTS (
+        "SELECT id, path, before, after, witness >= 2 OR (witness = 1 AND EXISTS (
            SELECT 1 FROM changes other WHERE other.workspace = own.workspace AND other.path = own.path AND other.ended >= own.started
-             AND other.started <= own.ended AND other.session != own.session AND other.witness != 2
+             AND other.started <= own.ended AND other.session != own.session AND other.witness < 2
              AND other.after != own.before AND other.before != own.after))
-         FROM changes own WHERE session = ? AND turn >= ? AND turn < ? AND rewind IS NULL AND (witness = 0 OR NOT EXISTS (
+         FROM changes own WHERE session = ? AND turn >= ? AND turn < ? AND rewind IS NULL AND (witness = 3) = ?
+           AND (witness = 0 OR NOT EXISTS (
            SELECT 1 FROM changes other WHERE other.workspace = own.workspace AND other.path = own.path AND other.ended >= own.started
              AND other.started <= own.ended AND other.witness = 0 AND other.after = own.after))
          ORDER BY id",
     )?;
-    let mut rows = select.query(params![session, turns.start as i64, turns.end as i64])?;
-    let mut trails: BTreeMap<PathBuf, Trail> = BTreeMap::new();
+    let mut rows = select.query(params![session, turns.start as i64, turns.end as i64, of_jobs])?;
+    let mut trails = Trails::new();
     while let Some(row) = rows.next()? {
         let (trail, before, after) = (trails.entry(path_of(row.get(1)?)).or_default(), row.get(2)?, row.get(3)?);
         trail.rows.push(row.get(0)?);

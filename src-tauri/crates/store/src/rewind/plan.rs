@@ -1,6 +1,5 @@
 //! Works out what taking changes back would do to the files as they are now, and does it.
 
-use std::collections::BTreeMap;
 use std::io::ErrorKind;
 use std::path::PathBuf;
 
@@ -8,9 +7,10 @@ use similar::TextMerge;
 use weft_contracts::store::StoreError;
 use weft_protocol::changes::{FileAction, PlannedFile};
 
-use super::ledger::Trail;
+use super::ledger::{Trail, Trails};
 use super::state::{State, shown};
 use super::vault::Vault;
+use crate::database::with_suffix;
 
 pub(super) struct Step {
     pub(super) path: PathBuf,
@@ -28,13 +28,18 @@ impl Step {
         matches!(self.action, FileAction::Restore | FileAction::Remove | FileAction::Merge)
     }
 
+    /// Where content goes that rewind number `rewind` would otherwise destroy.
+    pub(super) fn beside(&self, rewind: i64) -> PathBuf {
+        with_suffix(&self.path, &format!(".before-rewind-{rewind}"))
+    }
+
     pub(super) fn shown(&self) -> String {
         shown(&self.path, self.is_folder)
     }
 }
 
 /// One step for each trail, in the order of their paths.
-pub(super) fn plan(vault: &mut Vault, trails: BTreeMap<PathBuf, Trail>, overwrite: &[String]) -> Result<Vec<Step>, StoreError> {
+pub(super) fn plan(vault: &mut Vault, trails: Trails, overwrite: &[String]) -> Result<Vec<Step>, StoreError> {
     let overwrite: std::collections::HashSet<_> = overwrite.iter().collect();
     let mut steps = Vec::new();
     for (path, trail) in trails {
@@ -82,13 +87,15 @@ pub(super) fn unwind(vault: &mut Vault, mut state: State, trail: &Trail) -> Resu
 }
 
 /// A step that fails says so, and the others still run.
-pub(super) fn carry_out(vault: &Vault, steps: &mut [Step]) {
+pub(super) fn carry_out(vault: &Vault, steps: &mut [Step], rewind: i64) {
     let is_due = |step: &Step| step.goes_ahead() && step.now != step.target;
     // A folder is emptied before it goes, and made before it is filled.
     let (clearing, filling): (Vec<&mut Step>, Vec<&mut Step>) =
         steps.iter_mut().filter(|step| is_due(step)).partition(|step| step.target == State::Absent);
     for step in clearing.into_iter().rev().chain(filling) {
-        match vault.restore(&step.path, step.target) {
+        // No snapshot holds such a file, so no undo could bring it back.
+        let spared = if step.now == State::UncoveredFile { vault.rename(&step.path, &step.beside(rewind)) } else { Ok(()) };
+        match spared.and_then(|()| vault.restore(&step.path, step.target)) {
             Ok(()) => {}
             // What is left in it is not the agent's.
             Err(error) if error.kind() == ErrorKind::DirectoryNotEmpty && step.target == State::Absent => step.target = step.now,

@@ -1,23 +1,23 @@
 //! Puts the watcher around calls, on the async thread where that is quick and off it where it is not.
 
-use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
-use std::sync::{Arc, OnceLock, Weak};
+use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
-use weft_contracts::agent::root_of;
+use tokio_util::sync::CancellationToken;
+use weft_contracts::agent::{AgentRef, root_of};
 use weft_contracts::files::Files;
-use weft_contracts::store::{Store, StoreError};
+use weft_contracts::store::StoreError;
 use weft_contracts::tool::{Call, Invocation, Outcome, ToolError};
 use weft_contracts::turn::Turn;
 use weft_kernel::Next;
-use weft_protocol::event::Record;
 use weft_protocol::permission::Permission;
-use weft_protocol::session::{EventQuery, Notice, TurnStart};
+use weft_protocol::session::Notice;
 
 use super::Snapshots;
 use super::watcher::{Opening, Watcher};
+use crate::{Reply, off_thread};
 
 type Shared = Arc<Mutex<Watcher>>;
 
@@ -27,7 +27,6 @@ const FILE_TOOLS: [(&str, &str); 3] = [("write", "file_path"), ("edit", "file_pa
 pub(super) struct Recorder {
     snapshots: Arc<Snapshots>,
     files: Arc<dyn Files>,
-    watchers: Mutex<HashMap<PathBuf, Weak<Mutex<Watcher>>>>,
     calls: AtomicU64,
 }
 
@@ -52,7 +51,7 @@ impl Drop for Unfinished {
 
 impl Recorder {
     pub(super) fn new(snapshots: Arc<Snapshots>, files: Arc<dyn Files>) -> Self {
-        Self { snapshots, files, watchers: Mutex::default(), calls: AtomicU64::new(0) }
+        Self { snapshots, files, calls: AtomicU64::new(0) }
     }
 
     pub(super) async fn around(
@@ -63,12 +62,11 @@ impl Recorder {
         let Some(file) = self.what_may_change(&invocation) else { return next.run(invocation).await };
         let call = invocation.call.clone();
         let (session, id) = (&call.policy.root, self.calls.fetch_add(1, Ordering::Relaxed));
-        let watcher = call.agent.slots().get::<Watched>().watcher.get_or_init(|| self.watcher_of(call.agent.workspace())).clone();
+        let watcher =
+            call.agent.slots().get::<Watched>().watcher.get_or_init(|| self.snapshots.watcher_of(call.agent.workspace())).clone();
         let mut unfinished = Unfinished(Some((watcher.clone(), id)));
         let opened = async {
-            let types = Some(vec![TurnStart::TYPE.to_owned()]);
-            let query = EventQuery { types, tail: Some(true), limit: Some(1), ..EventQuery::default() };
-            let turn = self.snapshots.log.read(session, &query)?.first().map_or(0, |start| start.seq);
+            let turn = self.snapshots.latest_turn(session)?;
             let opening = Opening {
                 id,
                 agent: call.agent.id().clone(),
@@ -86,10 +84,10 @@ impl Recorder {
         outcome
     }
 
-    pub(super) async fn end_turn(Turn { agent, .. }: Turn) -> Result<(), StoreError> {
+    pub(super) async fn end_turn(Turn { agent, .. }: Turn) -> Reply<()> {
         let Some(watcher) = agent.slots().get::<Watched>().watcher.get().cloned() else { return Ok(()) };
         let (id, root) = (agent.id().clone(), root_of(&agent).id().clone());
-        blocking(watcher, move |watcher| watcher.end_turn(&id, &root)).await
+        locked(watcher, move |watcher| watcher.end_turn(&id, &root)).await
     }
 
     /// `None` if nothing; else the one file, if that is known.
@@ -105,37 +103,39 @@ impl Recorder {
         Some(file.map(|file| file.path))
     }
 
-    fn watcher_of(&self, workspace: &Path) -> Shared {
-        let mut watchers = self.watchers.lock();
-        watchers.retain(|_, watcher| watcher.strong_count() > 0);
-        watchers.get(workspace).and_then(Weak::upgrade).unwrap_or_else(|| {
-            let watcher = Arc::new(Mutex::new(Watcher::new(&self.snapshots, workspace)));
-            watchers.insert(workspace.to_owned(), Arc::downgrade(&watcher));
-            watcher
-        })
+    /// Watches the workspace for as long as a job or a terminal runs.
+    pub(super) fn follow_job(&self, agent: &AgentRef, is_over: CancellationToken) {
+        let Some(watcher) = agent.slots().get::<Watched>().watcher.get().cloned() else { return };
+        let (id, session) = (self.calls.fetch_add(1, Ordering::Relaxed), root_of(agent).id().clone());
+        tokio::spawn(async move {
+            let following = async {
+                locked(watcher.clone(), move |watcher| watcher.open_job(id, session)).await?;
+                is_over.cancelled().await;
+                locked(watcher, move |watcher| watcher.close_jobs(Some(id))).await
+            };
+            following.await.unwrap_or_else(|error| log::warn!("a job's changes were not recorded: {}", error.message));
+        });
     }
 }
 
 type Done = Result<(), StoreError>;
 
-async fn with(watcher: &Shared, session: &str, work: impl FnOnce(&mut Watcher) -> Done + Send + 'static) -> Done {
+async fn with(watcher: &Shared, session: &str, work: impl FnOnce(&mut Watcher) -> Done + Send + 'static) -> Reply<()> {
     if let Some(mut watcher) = watcher.try_lock().filter(|watcher| watcher.is_quick(session)) {
-        return work(&mut watcher);
+        return Ok(work(&mut watcher)?);
     }
-    blocking(watcher.clone(), work).await
+    locked(watcher.clone(), work).await
 }
 
-async fn blocking(watcher: Shared, work: impl FnOnce(&mut Watcher) -> Done + Send + 'static) -> Done {
-    tokio::task::spawn_blocking(move || work(&mut watcher.lock()))
-        .await
-        .map_err(|error| StoreError::Storage(error.to_string()))?
+async fn locked(watcher: Shared, work: impl FnOnce(&mut Watcher) -> Done + Send + 'static) -> Reply<()> {
+    off_thread(move || Ok(work(&mut watcher.lock())?)).await
 }
 
 /// The call still runs: it may be the very one that frees the disk.
-fn warn_on_failure(call: &Call, done: Done) {
+fn warn_on_failure(call: &Call, done: Reply<()>) {
     let Err(error) = done else { return };
     if call.agent.slots().get::<Watched>().warned_in.swap(call.turn, Ordering::Relaxed) != call.turn {
-        let text = format!("A rewind will not cover all of this turn. {error}");
+        let text = format!("A rewind will not cover all of this turn. {}", error.message);
         if let Err(error) = root_of(&call.agent).append(vec![Notice { source: "rewind".to_owned(), text, is_error: true }.into()])
         {
             log::warn!("a failed snapshot was not logged: {error}");

@@ -9,7 +9,8 @@ CREATE TABLE known (workspace INTEGER NOT NULL, path BLOB NOT NULL, stamp INTEGE
 -- Turns that have begun to write. Here and below, `session` is top-level and `turn` is the seq of a turn's start.
 CREATE TABLE open_turns (session TEXT PRIMARY KEY, workspace INTEGER NOT NULL, turn INTEGER NOT NULL, since INTEGER NOT NULL, scanned INTEGER NOT NULL) WITHOUT ROWID;
 
--- `witness` is 0 for a file tool, 1 for a command, 2 for a turn that was killed. `rewind` is the one that took the change back.
+-- `witness` is 0 for a file tool, 1 for a command, 2 for a turn that was killed, 3 for a job.
+-- `rewind` is the one that took the change back.
 CREATE TABLE changes (
   id INTEGER PRIMARY KEY, session TEXT NOT NULL, workspace INTEGER NOT NULL, turn INTEGER NOT NULL, path BLOB NOT NULL,
   before BLOB NOT NULL, after BLOB NOT NULL, started INTEGER NOT NULL, ended INTEGER NOT NULL, witness INTEGER NOT NULL, rewind INTEGER

@@ -1,7 +1,5 @@
 //! Rewinds and reverts, and undoing them. Each is recorded before it touches a file, so even one cut short can be undone.
 
-use std::collections::BTreeMap;
-
 use rusqlite::{OptionalExtension, params};
 use weft_contracts::store::{Store, now};
 use weft_protocol::CommandError;
@@ -10,13 +8,12 @@ use weft_protocol::event::Seq;
 use weft_protocol::history::SessionRewind;
 use weft_protocol::message::UserMessage;
 
-use super::ledger::Trail;
+use super::ledger::{Source, Trail, Trails};
 use super::plan::{self, Step};
 use super::state::{State, bytes_of, path_of, shown};
 use super::vault::Vault;
 use super::{Snapshots, changes};
 use crate::Reply;
-use crate::database::with_suffix;
 use crate::event_log::events::{self, LAST_SEQ};
 use crate::event_log::sessions;
 use crate::history::{Appender, fork};
@@ -36,7 +33,7 @@ struct Rewind {
 pub(super) fn preview(snapshots: &Snapshots, PreviewRewind { session, turn }: PreviewRewind) -> Reply<RewindPlan> {
     let start = snapshots.log.span_of_turn(&session, turn)?.start;
     let turns = snapshots.log.turns(&session)?.iter().filter(|(seq, _)| *seq >= start).count();
-    let Some((mut vault, trails)) = changes::trails(snapshots, &session, &(start..LAST_SEQ))? else {
+    let Some((mut vault, trails)) = changes::trails(snapshots, &session, &(start..LAST_SEQ), Source::CallsAndJobs)? else {
         return Ok(RewindPlan { turns, ..RewindPlan::default() });
     };
     let files = plan::describe(&plan::plan(&mut vault, trails, &[])?);
@@ -55,9 +52,9 @@ pub(super) fn apply(snapshots: &Snapshots, log: &mut Appender, request: ApplyRew
     let ApplyRewind { session, turn, files, conversation, overwrite } = request;
     let start = snapshots.log.span_of_turn(&session, turn)?.start;
     let turns = if conversation { snapshots.log.turns(&session)?.iter().filter(|(seq, _)| *seq >= start).count() } else { 0 };
-    let (mut vault, trails) = match changes::trails(snapshots, &session, &(start..LAST_SEQ))? {
+    let (mut vault, trails) = match changes::trails(snapshots, &session, &(start..LAST_SEQ), Source::CallsAndJobs)? {
         Some((vault, trails)) if files => (vault, trails),
-        _ => (Vault::open(&snapshots.database, &snapshots.log.summary(&session)?.workspace)?, BTreeMap::new()),
+        _ => (Vault::open(&snapshots.database, &snapshots.log.summary(&session)?.workspace)?, Trails::new()),
     };
     let mut steps = plan::plan(&mut vault, trails, &overwrite)?;
     let rewind = Rewind { turn: Some(turn), path: None, last: last_seq(snapshots, &session)?, is_marked: conversation };
@@ -100,10 +97,10 @@ pub(super) fn undo(snapshots: &Snapshots, log: &mut Appender, session: &str) -> 
         select.query_and_then([id], |row| Ok((path_of(row.get(0)?), trail(row.get(1)?, row.get(2)?))))?.collect()
     })?;
     let mut steps = plan::plan(&mut vault, trails, &[])?;
-    plan::carry_out(&vault, &mut steps);
+    plan::carry_out(&vault, &mut steps, id);
     // With its record about to go, this is the last copy of what the rewind replaced.
     for step in steps.iter().filter(|step| step.action == FileAction::Conflict && matches!(step.target, State::File { .. })) {
-        vault.restore(&with_suffix(&step.path, &format!(".before-rewind-{id}")), step.target)?;
+        vault.restore(&step.beside(id), step.target)?;
     }
     let mut kept_as = None;
     if rewind.is_marked {
@@ -141,7 +138,7 @@ fn carry_out(snapshots: &Snapshots, vault: &mut Vault, session: &str, rewind: &R
         Ok(id)
     })?;
     snapshots.database.sync()?;
-    plan::carry_out(vault, steps);
+    plan::carry_out(vault, steps, id);
     Ok(vault.commit(|sql| {
         let mut update = sql.prepare("UPDATE changes SET rewind = ? WHERE id = ?")?;
         for row in steps.iter().filter(|step| step.goes_ahead()).flat_map(|step| &step.rows) {

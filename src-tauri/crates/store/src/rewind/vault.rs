@@ -153,6 +153,13 @@ impl Vault {
         }
     }
 
+    pub(super) fn rename(&self, from: &Path, to: &Path) -> io::Result<()> {
+        if !folders_above(from).all(|folder| self.is_real_folder(folder)) {
+            return Err(io::ErrorKind::NotADirectory.into());
+        }
+        fs::rename(self.root.join(from), self.root.join(to))
+    }
+
     fn is_real_folder(&self, path: &Path) -> bool {
         Stat::at(&self.root.join(path)).is_some_and(|stat| stat.kind == Kind::Folder)
     }

@@ -15,7 +15,7 @@ use super::ledger::{self, Author, Witness};
 use super::state::{Stat, State, Transition};
 use super::tree::Tree;
 use super::vault::{Vault, folders_above};
-use super::{Snapshots, collect};
+use super::{Snapshots, collect, killed};
 use crate::fault::Fault;
 use crate::private_files::Lock;
 
@@ -36,7 +36,6 @@ struct OpenTurn {
     seq: Seq,
     has_scanned: bool,
     has_changed: bool,
-    /// Tells other processes that the turn is alive.
     _lock: Lock,
 }
 
@@ -50,10 +49,11 @@ pub(super) struct Opening {
     pub(super) is_over: CancellationToken,
 }
 
-/// The time during which one call runs.
+/// The time during which one call, job or terminal runs.
 struct Window {
     id: u64,
-    agent: SessionId,
+    /// Whose turn it ends with, at the latest.
+    agent: Option<SessionId>,
     author: Author,
     /// For a file tool: its file and the folders that it would make, as they were.
     named: Vec<(PathBuf, State)>,
@@ -91,9 +91,43 @@ impl Watcher {
         }
         if !is_over.is_cancelled() {
             let witness = if file.is_some() { Witness::Tool } else { Witness::Command };
-            self.windows.push(Window { id, agent, author: Author { session, turn, started, witness }, named });
+            self.windows.push(Window { id, agent: Some(agent), author: Author { session, turn, started, witness }, named });
         }
         Ok(())
+    }
+
+    /// The call that started it has looked at the workspace already.
+    pub(super) fn open_job(&mut self, id: u64, session: SessionId) -> Result<(), StoreError> {
+        let turn = self.snapshots.latest_turn(&session)?;
+        self.begin_turn(&session, turn)?;
+        let author = Author { session, turn, started: now(), witness: Witness::Job };
+        self.windows.push(Window { id, agent: None, author, named: Vec::new() });
+        Ok(())
+    }
+
+    /// One job, or all of them.
+    pub(super) fn close_jobs(&mut self, id: Option<u64>) -> Result<(), StoreError> {
+        let is_meant = |window: &&Window| window.author.witness == Witness::Job && id.is_none_or(|id| id == window.id);
+        while let Some((id, session)) =
+            self.windows.iter().find(is_meant).map(|window| (window.id, window.author.session.clone()))
+        {
+            self.close(id)?;
+            self.settle(&session)?;
+        }
+        Ok(())
+    }
+
+    /// Records what jobs have done so far, and then keeps what `work` does from being put down to them.
+    pub(super) fn apart_from_jobs<T>(&mut self, work: impl FnOnce() -> T) -> Result<T, StoreError> {
+        let Some(job) = self.windows.iter().find(|window| window.author.witness == Witness::Job) else { return Ok(work()) };
+        let Author { session, turn, .. } = job.author.clone();
+        let mut vault = self.begin_turn(&session, turn)?;
+        self.scan(&mut vault, false)?;
+        let value = work();
+        let jobs: Vec<_> = self.windows.extract_if(.., |window| window.author.witness == Witness::Job).collect();
+        self.scan(&mut vault, false).unwrap_or_else(|error| log::warn!("{error}"));
+        self.windows.extend(jobs);
+        Ok(value)
     }
 
     pub(super) fn close(&mut self, id: u64) -> Result<(), StoreError> {
@@ -109,19 +143,24 @@ impl Watcher {
 
     /// After the turn of `agent`, which is `session` itself or one of its subagents.
     pub(super) fn end_turn(&mut self, agent: &str, session: &str) -> Result<(), StoreError> {
-        while let Some(cut_short) = self.windows.iter().find(|window| window.agent == agent) {
+        while let Some(cut_short) = self.windows.iter().find(|window| window.agent.as_deref() == Some(agent)) {
             self.close(cut_short.id)?;
         }
-        if self.windows.iter().any(|window| window.author.session == session) {
-            return Ok(());
+        self.settle(session)
+    }
+
+    /// Makes the session's changes survive a power cut, and closes its turn unless something of it still runs.
+    fn settle(&mut self, session: &str) -> Result<(), StoreError> {
+        let Some(turn) = self.turns.get_mut(session) else { return Ok(()) };
+        let (number, has_changed, database) = (turn.number, std::mem::take(&mut turn.has_changed), &self.snapshots.database);
+        let closed = self.windows.iter().all(|window| window.author.session != session).then(|| self.turns.remove(session));
+        if closed.is_some() {
+            database.write(|sql| Ok(sql.execute("DELETE FROM open_turns WHERE session = ?", [session])?))?;
         }
-        let Some(turn) = self.turns.remove(session) else { return Ok(()) };
-        let database = &self.snapshots.database;
-        database.write(|sql| Ok(sql.execute("DELETE FROM open_turns WHERE session = ?", [session])?))?;
-        if turn.has_changed {
+        if has_changed {
             database.sync()?;
         }
-        collect::if_due(database, turn.number)
+        closed.map_or(Ok(()), |_| collect::if_due(database, number))
     }
 
     fn begin_turn(&mut self, session: &str, seq: Seq) -> Result<Vault, StoreError> {
@@ -136,8 +175,8 @@ impl Watcher {
             }
             return Ok(Vault::new(database, open.number, &self.root));
         }
-        settle_killed_turns(&self.snapshots, &self.root)?;
-        let path = turn_lock(&self.snapshots, session);
+        killed::settle(&self.snapshots, &self.root)?;
+        let path = killed::turn_lock(&self.snapshots, session);
         let lock = Lock::wait(path.clone()).map_err(|error| Fault::from(error).explain(&path))?;
         let number = database.write(|sql| {
             let number = Vault::register(sql, &self.root)?;
@@ -148,17 +187,25 @@ impl Watcher {
         Ok(Vault::new(database, number, &self.root))
     }
 
-    /// What it finds goes to each session that has a command running.
+    /// Each session that has a command running or, failing that, a job.
+    fn suspects(&self) -> Result<Vec<Author>, StoreError> {
+        let running = || self.windows.iter().map(|window| &window.author);
+        let witness = if running().any(|author| author.witness == Witness::Command) { Witness::Command } else { Witness::Job };
+        let mut authors: Vec<Author> = Vec::new();
+        for author in running().filter(|author| author.witness == witness) {
+            if authors.iter().all(|other| other.session != author.session) {
+                let turn = if witness == Witness::Job { self.snapshots.latest_turn(&author.session)? } else { author.turn };
+                authors.push(Author { turn, ..author.clone() });
+            }
+        }
+        Ok(authors)
+    }
+
     fn scan(&mut self, vault: &mut Vault, extends: bool) -> Result<(), StoreError> {
         let loaded = self.tree.take().filter(|tree| tree.number == vault.number);
         let mut tree = loaded.map_or_else(|| Tree::load(vault, &self.snapshots.excluded), Ok)?;
         let found = tree.scan(vault, extends)?;
-        let mut authors: Vec<Author> = Vec::new();
-        for Window { author, .. } in self.windows.iter().filter(|window| window.author.witness == Witness::Command) {
-            if !found.transitions.is_empty() && authors.iter().all(|other| other.session != author.session) {
-                authors.push(author.clone());
-            }
-        }
+        let authors = if found.transitions.is_empty() { Vec::new() } else { self.suspects()? };
         if !found.is_empty() {
             vault.commit(|sql| {
                 found.save(sql, tree.number)?;
@@ -193,41 +240,4 @@ impl Watcher {
 /// The workspace's path of the file that a write to `file` reaches, unless that is outside it.
 fn within(root: &Path, file: &Path) -> Option<PathBuf> {
     Some(file.strip_prefix(root).ok()?.to_owned()).filter(|path| Coverage::sees(path) && path.file_name().is_some())
-}
-
-fn turn_lock(snapshots: &Snapshots, session: &str) -> PathBuf {
-    snapshots.database.lock_path(&format!("turn {session}"))
-}
-
-/// A killed process never saw what its last command did. All that has changed since it last looked is put down to it, as uncertain.
-pub(super) fn settle_killed_turns(snapshots: &Snapshots, root: &Path) -> Result<(), StoreError> {
-    let Some(mut vault) = Vault::find(&snapshots.database, root)? else { return Ok(()) };
-    let (number, mut killed) = (vault.number, Vec::new());
-    let open: Vec<(Author, bool)> = snapshots.database.read(|sql| {
-        let mut select = sql.prepare_cached("SELECT session, turn, since, scanned FROM open_turns WHERE workspace = ?")?;
-        let decode = |row: &rusqlite::Row<'_>| {
-            let (turn, started) = (row.get::<_, i64>(1)? as Seq, row.get::<_, i64>(2)? as u64);
-            Ok((Author { session: row.get(0)?, turn, started, witness: Witness::Aftermath }, row.get(3)?))
-        };
-        select.query_and_then([number], decode)?.collect()
-    })?;
-    for (author, has_scanned) in open {
-        let path = turn_lock(snapshots, &author.session);
-        let lock = Lock::take(path.clone()).map_err(|error| Fault::from(error).explain(&path))?;
-        killed.extend(lock.map(|lock| (author, has_scanned, lock)));
-    }
-    if killed.is_empty() {
-        return Ok(());
-    }
-    let needs_scan = killed.iter().any(|(_, has_scanned, _)| *has_scanned);
-    let found = if needs_scan { Tree::load(&vault, &snapshots.excluded)?.scan(&mut vault, false)? } else { Default::default() };
-    vault.commit(|sql| {
-        for (author, has_scanned, _) in &killed {
-            // No row is left if the turn ended, or was settled, just before its lock was tried.
-            if sql.execute("DELETE FROM open_turns WHERE session = ?", [&author.session])? > 0 && *has_scanned {
-                ledger::record(sql, number, author, &found.transitions)?;
-            }
-        }
-        found.save(sql, number)
-    })
 }
