@@ -146,6 +146,8 @@ async fn an_argument_that_a_tool_lacks_is_renamed_refused_or_remarked_on() {
         ("read", json!({ "file_path": "a", "line_offset": 2 }), "Did you mean `offset`?"),
         ("read", json!({ "file_path": "a", "tail": 1 }), "read has no argument `tail`. It takes: file_path, offset, limit.]"),
         ("read", json!({ "file_path": "a", "offset": 2, "description": "Look", "pages": null }), "2: y\n"),
+        ("read", json!({ "file_path": "a", "offset": "2", "limit": 1.0 }), "2: y\n"),
+        ("todo_write", json!({ "todos": "[]" }), "0 of 0 done."),
         ("todo_write", json!({ "todos": [{ "Content": "a", "status": "completed" }] }), "1 of 1 done."),
     ];
     let results = scratch.results(&[], cases.iter().map(|(tool, arguments, _)| call(tool, arguments.clone()))).await;

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use serde_json::{Value, json};
 use weft_protocol::message::Finish;
+use weft_protocol::request::FailureKind;
 use weft_tests::{Ending, Reply, assert_says, chunk, event, say};
 
 use super::{Line, calls_of, deltas, done};
@@ -28,6 +29,8 @@ async fn two_calls_come_out_of_every_way_to_fragment_them() {
         "one id": [[0, "a", "f", one], [1, "a", "f", two]],
         "one id and index": [[0, "a", "f", one], [0, "a", "f", two]],
         "a new id on each fragment": [[0, "a", "f", ""], [0, "x", null, one], [1, "b", "f", ""], [1, "y", null, two]],
+        "sent again at the end": [[0, "a", "f", "{\"n\""], [0, null, null, ":1}"], [1, "b", "f", two], [0, "a", "f", one], [1, "b", "f", two]],
+        "other types": [["0", 7, "f", json!(one).to_string()], ["1", 8, "f", two]],
         "objects": [[0, "a", "f", { "n": 1 }], [1, "b", "f", { "n": 2 }]],
         "a placeholder first": [[0, "a", "f", "{}"], [0, null, null, one], [1, "b", "f", two]],
         "from index 1, name last": [[1, "a", null, one], [1, null, "f", null], [2, "b", "f", two]],
@@ -66,6 +69,7 @@ async fn every_framing_gives_the_same_text() {
         format!("data: {a}\n\ndata: {}\n\ndata: [DONE]\n\ndata: {a}\n\n", a.replace("\"a\"", "\"b\"")),
         format!("data: {}\n\ndata: {b}\n\n", b.replace("\"b\"", "\"a\"")),
         "\n\n{\n \"choices\": [{\"message\": {\"content\": \"ab\"}}]\n}".to_owned(),
+        r#"data: {"choices":[null,{"delta":{},"message":{"content":"ab"},"finish_reason":"STOP"}],"error":{}}"#.to_owned(),
     ];
     let mut line = Line::plain(bodies.iter().map(|body| Reply::wire([body.clone().into_bytes()]))).await;
     for body in &bodies {
@@ -138,7 +142,7 @@ async fn usage_is_found_wherever_it_is_and_priced() {
 
 #[tokio::test]
 async fn any_reply_survives_any_chunking_of_its_fields_and_bytes() {
-    const PIECES: [&str; 12] = ["a", " ", "\n", "\r\n", "\"", "\\", "完成", "✅", "😀", "data: ", "\"}}]}", "[DONE]"];
+    const PIECES: [&str; 13] = ["}{", "a", " ", "\n", "\r\n", "\"", "\\", "完成", "✅", "😀", "data: ", "\"}}]}", "[DONE]"];
     let mut random = fastrand::Rng::with_seed(7);
     let mut cases = Vec::new();
     for _ in 0..150 {
@@ -156,7 +160,8 @@ async fn any_reply_survives_any_chunking_of_its_fields_and_bytes() {
         for (index, text) in arguments.iter().enumerate() {
             let characters: Vec<char> = text.chars().collect();
             let parts = characters.chunks(random.usize(1..9)).map(String::from_iter);
-            lanes.push(parts.map(|part| fragment(&json!([index, null, null, part]))).collect());
+            let name = random.bool().then_some("f");
+            lanes.push(parts.map(|part| fragment(&json!([index, null, name, part]))).collect());
         }
         while !lanes.is_empty() {
             let lane = random.usize(..lanes.len());
@@ -218,6 +223,28 @@ async fn a_chunk_that_only_looks_like_the_last_is_read_in_full() {
         Line::plain([deltas(json!([{ "content": "a" }, { "content": "b", "reasoning": "c" }, { "content": "d" }]))]).await;
     let reply = line.step().await;
     assert_eq!((&*reply.text, &*reply.reasoning), ("abd", "c"));
+}
+
+#[tokio::test]
+async fn an_error_in_any_envelope_is_not_taken_for_the_replys_end() {
+    let cases = [
+        ("event: error\ndata: upstream timed out", FailureKind::Server, "upstream timed out"),
+        (r#"data: {"object":"error","message":"The maximum context length is 4096.","code":400}"#, FailureKind::Overflow, "4096"),
+        (r#"data: {"code":401,"msg":"token expired"}"#, FailureKind::Key, "token expired"),
+        (
+            r#"data: {"base_resp":{"status_code":1008,"status_msg":"insufficient balance"}}"#,
+            FailureKind::Quota,
+            "(insufficient balance)",
+        ),
+    ];
+    let replies =
+        cases.map(|(error, ..)| Reply::wire([chunk(json!({ "content": "a" }), None), format!("{error}\n\n").into(), done()]));
+    let mut line = Line::open(json!({ "maxRetries": 0 }), json!({}), replies).await;
+    for (_, kind, said) in cases {
+        let failure = line.attempt().await.unwrap_err();
+        assert_eq!(failure.kind, kind);
+        assert_says(&failure.message, said);
+    }
 }
 
 #[tokio::test]

@@ -125,3 +125,12 @@ async fn a_session_whose_folder_is_gone_goes_on_in_the_current_one() {
     assert!(scratch.workspace.join("here").exists());
     scratch.weft(&["run", "--continue", "again"]).await.ok();
 }
+
+#[tokio::test]
+async fn a_refused_message_leaves_no_session_for_continue_to_take() {
+    let scratch = Scratch::new();
+    let provider = scratch.run(&[], []).await;
+    scratch.weft(&["run", "/goal pause"]).await.failed();
+    scratch.weft(&["run", "-c", "--permission", "Read-Only", "More."]).await.ok();
+    assert!(provider.last().holds("Do the task.") && provider.last().holds("Sandbox: read-only"));
+}

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use anyhow::ensure;
+use anyhow::bail;
 use clap::Subcommand;
 use weft_host::Host;
 use weft_protocol::import::{ImportDsh, ImportOutcome, ImportedItem, ImportedKind};
@@ -29,7 +29,9 @@ impl Import {
         } else {
             print_report(&items);
         }
-        ensure!(items.is_empty() || items.iter().any(|item| item.outcome != ImportOutcome::Failed), "nothing could be imported.");
+        if let Some(first) = items.first().filter(|_| items.iter().all(|item| item.outcome == ImportOutcome::Failed)) {
+            bail!("Nothing could be imported. {}: {}", first.id, first.note.as_deref().unwrap_or_default());
+        }
         Ok(())
     }
 }

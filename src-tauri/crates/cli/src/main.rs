@@ -30,7 +30,7 @@ Exit codes:
 
 /// A coding agent for any OpenAI-compatible provider.
 #[derive(Parser)]
-#[command(name = "weft", version, after_help = EXIT_CODES)]
+#[command(name = "weft", version, after_help = EXIT_CODES, override_usage = "weft run <PROMPT>\n       weft <COMMAND>")]
 struct Cli {
     #[command(subcommand)]
     command: Command,

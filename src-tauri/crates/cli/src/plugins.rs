@@ -52,8 +52,8 @@ impl Plugins {
             Self::Remove { id } => change(id, PluginChange::Remove).await?,
             Self::Start { id, yes } => {
                 let plugin = host.call(ListPlugins {}).await?.into_iter().find(|plugin| plugin.id == id);
-                let PluginView { mut capabilities, granted, .. } =
-                    plugin.with_context(|| format!("no plugin `{id}` is installed."))?;
+                let PluginView { mut capabilities, granted, .. } = plugin
+                    .with_context(|| format!("No plugin `{id}` is installed. `weft plugins list` shows those that are."))?;
                 capabilities.retain(|capability| !granted.contains(capability));
                 ask_for(&id, &capabilities, yes)?;
                 change(id, PluginChange::Run { version: None, allow: capabilities }).await?;

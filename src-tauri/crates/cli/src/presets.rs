@@ -62,7 +62,7 @@ impl Presets {
                 let problems = host.call(CheckPreset { id: id.clone(), text: None }).await?;
                 if !problems.is_empty() {
                     bail!(
-                        "the preset `{id}` is broken:{}",
+                        "The preset `{id}` is broken:{}",
                         problems.iter().map(|problem| format!("\n{problem}")).collect::<String>()
                     );
                 }
@@ -105,7 +105,7 @@ async fn import(host: &Host, path: PathBuf, id: Option<String>, is_agreed: bool)
         println!("  {what}: {}", plain(&power.detail).replace('\n', "\\n"));
     }
     if !is_agreed && !confirm("Import it?") {
-        bail!("nothing was imported. Pass --yes to accept it.");
+        bail!("Nothing was imported. Pass --yes to accept it.");
     }
     let id = id.unwrap_or(review.id);
     host.call(ImportPreset { path, id: id.clone(), digest: review.digest }).await?;

@@ -2,14 +2,14 @@
 
 use std::io::{self, IsTerminal};
 
-use anyhow::{Context, bail};
+use anyhow::{Context, bail, ensure};
 use clap::Subcommand;
 use serde_json::json;
 use weft_host::Host;
 use weft_protocol::provider::{ListModels, Model, Provider};
 use weft_protocol::provider_setup::{
     FetchModels, KeyChoice, KeySource, ListProviders, ListTemplates, ProbeModel, ProbeVerdict, ProviderDraft, ProviderEntry,
-    RemoveProvider, SaveProvider, SavedProvider,
+    RemoveProvider, SaveProvider, SavedProvider, Templates,
 };
 use weft_protocol::settings::SetSetting;
 
@@ -100,7 +100,15 @@ impl Providers {
 impl Add {
     async fn run(self, host: &Host) -> anyhow::Result<()> {
         let Self { id, base_url, api, api_key_env, key, models } = self;
-        let templates = host.call(ListTemplates {}).await?.templates;
+        let Templates { templates, apis } = host.call(ListTemplates {}).await?;
+        // Before a key is typed, or a server asked.
+        ensure!(
+            saved(host, &id).await.is_err(),
+            "There is a provider named {id} already. Choose another name, or remove it first."
+        );
+        if let Some(api) = api.as_ref().filter(|api| !apis.contains(&api.to_lowercase())) {
+            bail!("There is no api `{api}`. Choose one of: {}.", apis.join(", "));
+        }
         let mut provider = match (templates.iter().find(|template| template.id == id), base_url) {
             (Some(template), None) => template.provider.clone(),
             // The service's usual variable is for the service's own host.
@@ -118,7 +126,7 @@ impl Add {
         match host.call(FetchModels { draft: draft.clone() }).await {
             Ok(fetched) if models.is_empty() && !(1..=FEW_MODELS).contains(&fetched.models.len()) => {
                 print_models(&fetched.models);
-                bail!("the server lists {} models. Choose with --model.", fetched.models.len());
+                bail!("The server lists {} models. Choose with --model.", fetched.models.len());
             }
             Ok(fetched) => {
                 draft.provider.base_url = fetched.base_url;
@@ -150,18 +158,18 @@ fn read_key(id: &str) -> anyhow::Result<KeyChoice> {
     } else {
         io::read_to_string(io::stdin())
     };
-    Ok(KeyChoice::New { key: key.context("the key could not be read")? })
+    Ok(KeyChoice::New { key: key.context("The key could not be read")? })
 }
 
 async fn saved(host: &Host, id: &str) -> anyhow::Result<ProviderDraft> {
     let entry = host.call(ListProviders {}).await?.into_iter().find(|entry| entry.id == id);
     let ProviderEntry { id, provider, .. } =
-        entry.with_context(|| format!("there is no provider named {id}. `weft providers list` shows them."))?;
+        entry.with_context(|| format!("There is no provider named {id}. `weft providers list` shows them."))?;
     Ok(ProviderDraft { id, provider, key: KeyChoice::Keep })
 }
 
 async fn find_model(host: &Host, name: &str) -> anyhow::Result<(ProviderDraft, usize)> {
-    let (id, model) = name.split_once('/').context("name the model as PROVIDER/MODEL.")?;
+    let (id, model) = name.split_once('/').context("Name the model as PROVIDER/MODEL. `weft providers list` shows them.")?;
     let draft = saved(host, id).await?;
     let at = draft.provider.models.iter().position(|listed| listed.id == model);
     Ok((
@@ -175,7 +183,7 @@ async fn save(host: &Host, draft: ProviderDraft, base: Option<Provider>) -> anyh
         SavedProvider::Saved => Ok(()),
         SavedProvider::NoKeyring { reason } => {
             bail!(
-                "nothing was saved: there is no keyring ({reason}). Put the key in a variable, and name that with --api-key-env or apiKeyEnv."
+                "Nothing was saved: there is no keyring ({reason}). Put the key in a variable, and name that with --api-key-env or apiKeyEnv."
             )
         }
     }

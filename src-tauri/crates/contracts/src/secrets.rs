@@ -94,3 +94,9 @@ pub fn without_secrets(address: &str) -> String {
     secrets_in(address).into_iter().rev().for_each(|secret| shown.replace_range(secret, REDACTED));
     shown
 }
+
+/// A message from a library, which may quote an address.
+pub fn without_quoted_secrets(message: &str) -> String {
+    let words = message.split(' ').map(|word| if word.contains("://") { without_secrets(word) } else { word.to_owned() });
+    words.collect::<Vec<_>>().join(" ")
+}

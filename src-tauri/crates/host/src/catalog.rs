@@ -124,6 +124,7 @@ fn as_declared(node: &Node, types: &Value) -> Option<Value> {
     match (types.next()?.as_str()?, types.next()) {
         ("boolean", None) => node.read::<bool>().ok().map(Value::from),
         ("integer", None) => node.read::<i64>().ok().map(Value::from),
+        ("number", None) => node.read::<f64>().ok().map(Value::from),
         ("string", None) => node.text().map(Value::from),
         _ => None,
     }

@@ -8,6 +8,7 @@ use std::sync::OnceLock;
 
 use log::{LevelFilter, Log, Metadata, Record};
 use parking_lot::Mutex;
+use weft_contracts::secrets::without_quoted_secrets;
 
 const MAX_FILE_BYTES: u64 = 1 << 20;
 const MAX_LINE_CHARS: usize = 1000;
@@ -35,7 +36,8 @@ impl Log for Logger {
         if !self.enabled(record.metadata()) {
             return;
         }
-        let message: String = record.args().to_string().replace(['\n', '\r'], " ").chars().take(MAX_LINE_CHARS).collect();
+        let message: String =
+            without_quoted_secrets(&record.args().to_string().replace(['\n', '\r'], " ")).chars().take(MAX_LINE_CHARS).collect();
         let line =
             format!("{:.3} {} {} {}: {message}\n", jiff::Timestamp::now(), std::process::id(), record.level(), record.target());
         if append(&self.path.lock(), &line).is_err() {

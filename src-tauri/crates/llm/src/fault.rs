@@ -154,7 +154,10 @@ fn explanation(body: &str) -> String {
     let parsed: Value = serde_json::from_str(body).unwrap_or_default();
     let parsed = parsed.get(0).unwrap_or(&parsed);
     let at = |place: &str| parsed.pointer(place)?.as_str();
-    let message = ["/error/message", "/message", "/error", "/detail", ""].into_iter().find_map(at).unwrap_or(body);
+    let message = ["/error/message", "/message", "/error", "/detail", "/msg", "/base_resp/status_msg", ""]
+        .into_iter()
+        .find_map(at)
+        .unwrap_or(body);
     // OpenRouter's own message says only that its upstream failed.
     at("/error/metadata/raw").map_or_else(|| message.to_owned(), |upstream| format!("{message}: {upstream}"))
 }

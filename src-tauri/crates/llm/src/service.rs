@@ -189,7 +189,7 @@ impl Conversation for Thread {
             attempt += 1;
             let (of, mut failure) = (fault.retries.min(provider.max_retries.unwrap_or(RETRIES)), connection.explain(&fault));
             let delay = fault.wait.unwrap_or_else(|| backoff(provider.retry_delay_ms.unwrap_or(FIRST_DELAY_MS), attempt));
-            if delay > LONGEST_WAIT {
+            if delay > LONGEST_WAIT && attempt <= of {
                 failure.message += &format!(" It asks for a wait of {} minutes.", delay.as_secs().div_ceil(60));
             }
             if attempt > of || delay > LONGEST_WAIT {

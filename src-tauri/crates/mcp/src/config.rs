@@ -15,6 +15,8 @@ pub type Entries = BTreeMap<String, Value>;
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(120);
 
+const FORM: &str = r#"{"mcpServers": {"NAME": {"command": "…", "args": ["…"]}}}"#;
+
 const KEYS: [&str; 11] =
     ["command", "args", "env", "cwd", "url", "headers", "oauth", "type", "disabled", "allow", "timeoutSeconds"];
 
@@ -110,6 +112,7 @@ pub fn normalised(entry: &Value) -> Result<Value, McpError> {
         let value = match (key, value.as_str().map_or_else(|| value.to_string(), str::to_lowercase).as_str()) {
             ("disabled", "true" | "yes" | "on") => (name == key).into(),
             ("disabled", "false" | "no" | "off") => (name != key).into(),
+            ("timeoutSeconds", seconds) if let Ok(seconds) = seconds.trim_end_matches(".0").parse::<u32>() => seconds.into(),
             _ => value.clone(),
         };
         if fields.insert(key.to_owned(), value.clone()).is_some_and(|earlier| earlier != value) {
@@ -124,11 +127,11 @@ pub fn parse_entries(text: &str) -> Result<Entries, McpError> {
     let text = text.trim_start_matches('\u{feff}').trim().trim_start_matches("```json").trim_matches('`').trim();
     let braced = if text.starts_with('"') || text.is_empty() { &format!("{{{}}}", text.trim_end_matches(',')) } else { text };
     let mut top: Map<String, Value> = serde_json::from_str(braced).map_err(|error| {
-        McpError::Config(format!("This is not a JSON object: {error}. It may have no comments or trailing commas."))
+        McpError::Config(format!("This is not a JSON object: {error}. Write {FORM}, without comments or trailing commas."))
     })?;
     let key = top.keys().find(|key| find_word(key, ["mcpServers", "servers"].into_iter()).is_some()).cloned();
     match key.and_then(|key| top.remove(&key)).unwrap_or(Value::Object(top)) {
         Value::Object(entries) if entries.values().all(Value::is_object) => Ok(entries.into_iter().collect()),
-        _ => Err(McpError::Config(r#"Each server needs a name: {"mcpServers": {"NAME": {"command": "…"}}}."#.to_owned())),
+        _ => Err(McpError::Config(format!("Each server needs a name: {FORM}."))),
     }
 }

@@ -1,6 +1,6 @@
 use std::error::Error;
 
-use weft_contracts::secrets::SecretError;
+use weft_contracts::secrets::{SecretError, without_quoted_secrets};
 
 #[derive(Debug, Clone, thiserror::Error)]
 pub enum McpError {
@@ -29,6 +29,6 @@ impl McpError {
             }
         }
         message.truncate(message.floor_char_boundary(Self::MESSAGE_BYTES));
-        Self::Failed(message)
+        Self::Failed(without_quoted_secrets(&message))
     }
 }

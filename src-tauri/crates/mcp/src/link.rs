@@ -17,6 +17,7 @@ use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig
 use rmcp::transport::{DynamicTransportError, StreamableHttpClientTransport};
 use rmcp::{ClientHandler, ErrorData, RoleClient, ServiceError};
 use serde_json::json;
+use weft_contracts::http::root_cause;
 use weft_contracts::processes::{Child, ProcessHandle, Program, StderrTail};
 
 use crate::config::Config;
@@ -102,9 +103,16 @@ async fn spawn(server: &Server, config: &Config) -> Result<Child, McpError> {
         Some(cwd) => server.key.folder.join(variables.expand(&cwd.to_string_lossy()).await?),
         None => server.key.folder.clone(),
     };
+    if !cwd.is_dir() {
+        return Err(McpError::Config(format!("There is no folder {} to start the server in. Mend its `cwd`.", cwd.display())));
+    }
     let command = config.command.as_deref().unwrap_or_default();
     let failed = |error| {
-        McpError::Failed(format!("`{command}` could not be started: {error}. Check that it is installed, or give its full path."))
+        let (program, cure) = match command.split_once(' ') {
+            Some((program, _)) => (format!("{program} …"), "`command` is the program alone: put the other words in `args`"),
+            None => (command.to_owned(), "Check that it is installed, or give its full path"),
+        };
+        McpError::Failed(format!("`{program}` could not be started: {error}. {cure}."))
     };
     server.services.processes.spawn(Program { argv, cwd, env, policy: None }).await.map_err(failed)
 }
@@ -149,9 +157,12 @@ pub fn request_error(error: ServiceError) -> McpError {
 fn transport_error(error: DynamicTransportError) -> McpError {
     use rmcp::transport::streamable_http_client::StreamableHttpError;
     match error.error.downcast::<StreamableHttpError<reqwest::Error>>().map(|error| *error) {
-        // The URL may hold a token.
         Ok(StreamableHttpError::Client(error)) => {
-            McpError::Failed(format!("The server cannot be reached: {}.", McpError::of(error.without_url())))
+            let cause = error.status().map_or_else(|| root_cause(&error), |status| status.to_string());
+            McpError::Failed(format!("The server cannot be reached: {cause}. Check that it runs, its `url` and the proxy."))
+        }
+        Ok(StreamableHttpError::UnexpectedContentType(_)) => {
+            McpError::Failed("What answers there is not an MCP server. Check its `url`, which usually ends in /mcp.".to_owned())
         }
         Ok(error) => McpError::of(error),
         Err(error) => McpError::of(&*error),

@@ -11,6 +11,7 @@ use anyhow::{Context, bail};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use printer::Printer;
 use weft_host::Host;
+use weft_protocol::history::DeleteSession;
 use weft_protocol::message::Part;
 use weft_protocol::permission::Permission;
 use weft_protocol::push::Push;
@@ -39,10 +40,10 @@ pub struct Run {
     #[arg(long, value_name = "LEVEL")]
     effort: Option<String>,
     /// What calls may do without asking
-    #[arg(long, value_name = "NAME", value_parser = permission_parser())]
+    #[arg(long, value_name = "NAME", value_parser = permission_parser(), ignore_case = true)]
     permission: Option<Permission>,
     /// Go on with this folder's latest session
-    #[arg(long = "continue", short, conflicts_with = "resume")]
+    #[arg(long = "continue", short = 'c', conflicts_with = "resume")]
     latest: bool,
     /// Go on with this session
     #[arg(long, value_name = "ID")]
@@ -56,7 +57,8 @@ pub struct Run {
 }
 
 fn permission_parser() -> impl TypedValueParser<Value = Permission> {
-    PossibleValuesParser::new(Permission::ALL.map(Permission::name)).try_map(|name| serde_json::from_value(name.into()))
+    PossibleValuesParser::new(Permission::ALL.map(Permission::name))
+        .try_map(|name| serde_json::from_value(name.to_lowercase().into()))
 }
 
 pub fn has_terminal() -> bool {
@@ -72,12 +74,17 @@ impl Run {
 
     async fn converse(self, host: Host, prompt: String) -> anyhow::Result<ExitCode> {
         let mut pushes = host.subscribe();
-        let json = self.json;
+        let (json, is_new) = (self.json, !self.latest && self.resume.is_none());
         let session = self.open(&host).await?;
         let mut printer = Printer::new(session.clone(), json);
         let work = async {
-            host.call(SendMessage { session: session.clone(), content: vec![Part::Text(prompt)], delivery: Delivery::Queue })
-                .await?;
+            let send = SendMessage { session: session.clone(), content: vec![Part::Text(prompt)], delivery: Delivery::Queue };
+            let sent = host.call(send).await;
+            // Or the next --continue would take this empty session for the latest.
+            if sent.is_err() && is_new {
+                host.call(DeleteSession { session: session.clone() }).await?;
+            }
+            sent?;
             anyhow::Ok(host.call(WaitForSession { session: session.clone() }).await?)
         };
         let asks_changed = tokio::sync::Notify::new();

@@ -217,7 +217,7 @@ async fn export(host: &Host, session: String, format: Option<Format>, output: Op
 }
 
 async fn rescue(host: &Host) -> anyhow::Result<()> {
-    let rescued = host.call(RescueStore {}).await.map_err(anyhow::Error::from).context("the rescue stopped")?;
+    let rescued = host.call(RescueStore {}).await.map_err(anyhow::Error::from).context("The rescue stopped")?;
     if rescued.set_aside.is_empty() {
         println!("Nothing is damaged.");
         return Ok(());

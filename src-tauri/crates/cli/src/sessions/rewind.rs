@@ -56,7 +56,7 @@ impl Rewind {
                 println!("Turns that leave the conversation: {}.", plan.turns);
             }
             if !confirm("Rewind?") {
-                bail!("nothing was changed. Pass --yes to rewind.");
+                bail!("Nothing was changed. Pass --yes to rewind.");
             }
         }
         let done = host.call(ApplyRewind { session: session.clone(), turn, files, conversation, overwrite }).await?;
@@ -90,7 +90,7 @@ fn print_files(files: &[PlannedFile]) {
 }
 
 fn conclude(files: &[PlannedFile], success: &str) -> anyhow::Result<()> {
-    ensure!(files.iter().all(|file| file.action != FileAction::Failed), "some files could not be restored; the others were.");
+    ensure!(files.iter().all(|file| file.action != FileAction::Failed), "Some files could not be restored; the others were.");
     println!("{success}");
     Ok(())
 }

@@ -122,6 +122,8 @@ impl<'a> Builder<'a> {
 fn cure_for(line: &str) -> Option<&'static str> {
     if line.trim_start_matches(' ').starts_with('\t') {
         Some("Indent with spaces, not tabs.")
+    } else if line.starts_with("```") {
+        Some("Remove the lines of backticks, which came along from a Markdown page.")
     } else if line.contains(['\u{a0}', '\u{3000}']) {
         Some("Retype the spaces on this line: it has a no-break or full-width one.")
     } else {

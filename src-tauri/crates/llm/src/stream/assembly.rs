@@ -3,12 +3,12 @@
 use std::borrow::Cow;
 use std::collections::HashSet;
 
-use serde::de::IgnoredAny;
 use serde_json::Value;
 use weft_contracts::llm::{OnProgress, Progress};
 use weft_protocol::event::Millis;
 use weft_protocol::message::{AssistantMessage, Finish, ToolCall, Usage};
 
+use super::calls::{self, CallFragment, PartialCall};
 use super::surrogates;
 
 /// What each call counts towards the bound on a reply's size, so that it also bounds their number.
@@ -44,23 +44,6 @@ struct Shown {
     calls: usize,
 }
 
-#[derive(Default)]
-pub struct PartialCall {
-    index: Option<u64>,
-    pub id: String,
-    pub name: String,
-    pub arguments: String,
-}
-
-/// Part of a call. Any field may be blank.
-#[derive(Default)]
-pub struct CallFragment<'a> {
-    pub index: Option<u64>,
-    pub id: &'a str,
-    pub name: &'a str,
-    pub arguments: &'a str,
-}
-
 impl Assembly {
     pub fn push_text(&mut self, text: &str) {
         self.size += text.len();
@@ -90,47 +73,16 @@ impl Assembly {
 
     /// Adds the fragment to its call, or starts one, and gives that call's place.
     pub fn push_call(&mut self, fragment: CallFragment<'_>) -> usize {
-        let at = self.call_continued_by(&fragment).unwrap_or_else(|| {
+        if let Some(at) = self.calls.iter().position(|call| call.is_repeated_by(&fragment)) {
+            return at;
+        }
+        let at = calls::continued_by(&self.calls, &fragment).unwrap_or_else(|| {
             self.size += CALL_WEIGHT;
-            self.calls.push(PartialCall { index: fragment.index, ..PartialCall::default() });
+            self.calls.push(PartialCall::new(fragment.index));
             self.calls.len() - 1
         });
-        let call = &mut self.calls[at];
-        if call.id.is_empty() {
-            call.id.push_str(fragment.id);
-        }
-        // A name comes once, or again with every fragment, or in pieces ahead of the arguments.
-        if call.name.is_empty() || (call.name != fragment.name && call.arguments.is_empty()) {
-            self.size += fragment.name.len();
-            call.name.push_str(fragment.name);
-        }
-        if call.arguments == "{}" && fragment.arguments.starts_with('{') {
-            call.arguments.clear();
-        }
-        self.size += fragment.arguments.len();
-        call.arguments.push_str(fragment.arguments);
+        self.size += self.calls[at].add(&fragment);
         at
-    }
-
-    fn call_continued_by(&self, fragment: &CallFragment<'_>) -> Option<usize> {
-        let same_index = |call: &PartialCall| fragment.index.is_none() || call.index == fragment.index;
-        let by_id = self.calls.iter().rposition(|call| same_index(call) && !fragment.id.is_empty() && call.id == fragment.id);
-        let Some(at) = by_id.or_else(|| self.calls.iter().rposition(same_index)) else {
-            // Some servers number only a call's first fragment, or only its later ones.
-            let is_anonymous = fragment.name.is_empty() && fragment.id.is_empty();
-            return self.calls.len().checked_sub(1).filter(|last| is_anonymous && self.calls[*last].index.is_none());
-        };
-        let call = &self.calls[at];
-        if fragment.name.is_empty() || call.name.is_empty() {
-            return Some(at);
-        }
-        let has_new_id = by_id.is_none() && !fragment.id.is_empty() && !call.id.is_empty();
-        let begins_anew = fragment.arguments.trim_start().starts_with('{') || fragment.name != call.name;
-        let is_head = fragment.arguments.is_empty() && by_id.is_none() && fragment.index.is_none();
-        let is_whole = || call.arguments.trim_end().ends_with('}') && serde_json::from_str::<IgnoredAny>(&call.arguments).is_ok();
-        let is_placeholder = call.arguments == "{}" && fragment.name == call.name && by_id.is_some();
-        let opens_another = has_new_id || ((begins_anew || is_head) && !is_placeholder && is_whole());
-        (!opens_another).then_some(at)
     }
 
     pub fn is_empty(&self) -> bool {
@@ -178,8 +130,7 @@ impl Assembly {
             while id.trim().is_empty() || !used_ids.insert(id.clone()) {
                 id = "call_".chars().chain(std::iter::repeat_with(fastrand::alphanumeric).take(16)).collect();
             }
-            let arguments = if call.arguments.trim().is_empty() { "{}".to_owned() } else { call.arguments };
-            ToolCall { id, name: call.name, arguments }
+            ToolCall { id, name: call.name, arguments: calls::plain_arguments(call.arguments) }
         });
         AssistantMessage {
             calls: calls.collect(),
@@ -200,10 +151,4 @@ fn unshown<'a>(text: &'a str, shown: &mut usize, has_halves: bool) -> Option<Cow
     let new = if has_halves { surrogates::settled(new) } else { new };
     *shown += new.len();
     (!new.is_empty()).then(|| if has_halves { surrogates::join(new).into() } else { new.into() })
-}
-
-impl PartialCall {
-    fn is_blank(&self) -> bool {
-        self.name.is_empty() && self.arguments.is_empty()
-    }
 }

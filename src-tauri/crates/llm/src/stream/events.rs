@@ -1,5 +1,6 @@
 //! Server-sent events, read in place. Only a line that spans two network reads is copied.
 
+use serde_json::Value;
 use weft_protocol::message::Finish;
 use weft_protocol::request::FailureKind;
 
@@ -18,12 +19,14 @@ pub struct Events {
     /// All that came before the first event: the whole body, if the server does not stream.
     unframed: Vec<u8>,
     after_carriage_return: bool,
+    /// The event under way is named `error`, whatever its data looks like.
+    is_error: bool,
 }
 
 impl Events {
     pub fn new(decoder: Box<dyn Decoder>) -> Self {
         let (line, data, unframed) = Default::default();
-        Self { reply: Assembly::default(), decoder, line, data, unframed, after_carriage_return: false }
+        Self { reply: Assembly::default(), decoder, line, data, unframed, after_carriage_return: false, is_error: false }
     }
 
     pub fn held(&self) -> usize {
@@ -56,12 +59,12 @@ impl Events {
         if self.reply.is_closed {
             return Ok(());
         }
-        let Some(data) = line.strip_prefix(b"data:").map(<[u8]>::trim_ascii) else {
-            if let Some(error) = line.strip_prefix(b"error:") {
-                return Err(Fault::of_event(
-                    &serde_json::from_slice(error).unwrap_or_else(|_| String::from_utf8_lossy(error).into()),
-                ));
-            }
+        let data = line.strip_prefix(b"data:").map(<[u8]>::trim_ascii);
+        if let Some(error) = line.strip_prefix(b"error:").or(data.filter(|_| self.is_error)) {
+            return Err(Fault::of_event(&error_in(error)));
+        }
+        let Some(data) = data else {
+            self.is_error |= line.strip_prefix(b"event:").is_some_and(|name| name.trim_ascii() == b"error");
             if !self.reply.streamed && ![&b":"[..], b"event:", b"id:", b"retry:"].iter().any(|field| line.starts_with(field)) {
                 self.unframed.extend_from_slice(line);
             }
@@ -124,10 +127,16 @@ impl Events {
         }
         self.decoder.finish(&mut self.reply);
         if self.reply.is_empty() && self.reply.finish != Some(Finish::Length) {
-            return Err(Fault { retries: 2, ..Fault::lasting(FailureKind::Server, "the reply was empty") });
+            let doubt = if self.reply.finish.is_none() { ", or in another protocol than its `api` names" } else { "" };
+            return Err(Fault { retries: 2, ..Fault::lasting(FailureKind::Server, format!("the reply was empty{doubt}")) });
         }
         Ok(self.reply)
     }
+}
+
+fn error_in(data: &[u8]) -> Value {
+    let event: Value = serde_json::from_slice(data).unwrap_or_else(|_| String::from_utf8_lossy(data).into());
+    event.get("error").filter(|inner| inner.is_object()).cloned().unwrap_or(event)
 }
 
 fn fault_of(error: EventError) -> Fault {

@@ -1,15 +1,15 @@
 //! From a response's bytes to a reply.
 
 mod assembly;
+mod calls;
 mod events;
 mod surrogates;
-mod text;
 
 use std::time::Duration;
 
-pub use assembly::{Assembly, CallFragment};
+pub use assembly::Assembly;
+pub use calls::CallFragment;
 use events::Events;
-pub use text::Text;
 use tokio::time::{Instant, timeout};
 use weft_contracts::llm::OnProgress;
 use weft_protocol::request::FailureKind;

@@ -1,7 +1,7 @@
 //! The one path of every call: visible? valid? guards, approval, run, then bound, redact and log.
 
+mod arguments;
 mod lane;
-mod names;
 mod record;
 
 use std::num::NonZeroU8;
@@ -79,7 +79,7 @@ impl Pipeline for ToolPipeline {
             let mut record = CallRecord::start(self, &call, None)?;
             let tool = offered.iter().any(|spec| spec.name == *name).then(|| self.find(&turn.agent, name)).flatten();
             record.finish(match tool {
-                Some(tool) => async { self.invoke(tool, &call, parse(arguments)?).await }.await,
+                Some(tool) => async { self.invoke(tool, &call, arguments::parse(arguments)?).await }.await,
                 None => Err(unknown_tool(name, offered.iter().map(|spec| &*spec.name).filter(|other| other != name))),
             })
         };
@@ -155,21 +155,21 @@ impl ToolPipeline {
             return Err(ToolError::new(format!("The arguments of {name} must be a JSON object.")));
         }
         let mut unknown = Vec::new();
-        names::settle(&mut args, &tool.spec().parameters, &mut unknown)?;
+        arguments::settle(&mut args, &tool.spec().parameters, &mut unknown)?;
         if unknown.is_empty() {
-            return self.invoke_named(tool, call, args).await;
+            return self.check_and_run(tool, call, args).await;
         }
-        let remark = names::describe(name, &tool.spec().parameters, &unknown);
+        let remark = arguments::describe(name, &tool.spec().parameters, &unknown);
         // A program gets only the value, and would never see a remark.
         if call.parent.is_some() {
             return Err(ToolError::new(format!("Nothing was run: {remark}")));
         }
-        let mut ended = self.invoke_named(tool, call, args).await;
+        let mut ended = self.check_and_run(tool, call, args).await;
         add_remark(&mut ended, format!("[Part of the call had no effect: {remark}]"));
         ended
     }
 
-    async fn invoke_named(&self, tool: Leased<dyn Tool>, call: &Call, args: Value) -> Result<Outcome, ToolError> {
+    async fn check_and_run(&self, tool: Leased<dyn Tool>, call: &Call, args: Value) -> Result<Outcome, ToolError> {
         let name = &call.tool;
         // A tool that checks its own arguments is typed, and so is what it returns.
         let checked = tool.check(&args);
@@ -229,16 +229,6 @@ async fn run_in_time(tool: Leased<dyn Tool>, Invocation { call, args, manner }: 
 
 fn validator_for(schema: &Value) -> Result<jsonschema::Validator, ToolError> {
     jsonschema::validator_for(schema).map_err(|error| ToolError::new(format!("the schema is not valid: {error}")))
-}
-
-fn parse(arguments: &str) -> Result<Value, ToolError> {
-    if arguments.trim().is_empty() {
-        return Ok(Value::Object(serde_json::Map::new()));
-    }
-    serde_json::from_str(arguments).map_err(|error| {
-        let cure = if error.is_eof() { "They were cut off: send less in one call." } else { "Call it again with valid JSON." };
-        ToolError::new(format!("Nothing was run, because the arguments are not JSON ({error}). {cure}"))
-    })
 }
 
 fn unknown_tool<'a>(name: &str, known: impl Iterator<Item = &'a str>) -> ToolError {

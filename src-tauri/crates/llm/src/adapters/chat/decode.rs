@@ -1,5 +1,7 @@
 //! Chat completions: replies, in every shape that servers send them.
 
+use std::borrow::Cow;
+
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
@@ -8,12 +10,16 @@ use weft_protocol::request::FailureKind;
 
 use super::think_tags::{self, ThinkTags};
 use crate::fault::Fault;
-use crate::stream::{Assembly, CallFragment, Decoder, EventError, Text};
+use crate::stream::{Assembly, CallFragment, Decoder, EventError};
+
+/// A JSON string, borrowed where it has no escapes.
+#[derive(Deserialize)]
+struct Text<'a>(#[serde(borrow)] Cow<'a, str>);
 
 #[derive(Deserialize)]
 struct Chunk<'a> {
     #[serde(borrow)]
-    choices: Option<Vec<Choice<'a>>>,
+    choices: Option<Vec<Option<Choice<'a>>>>,
     usage: Option<Value>,
     error: Option<Value>,
 }
@@ -25,7 +31,7 @@ struct Choice<'a> {
     #[serde(borrow)]
     message: Option<Delta<'a>>,
     #[serde(borrow)]
-    finish_reason: Option<Text<'a>>,
+    finish_reason: Option<&'a RawValue>,
     usage: Option<Value>,
     error: Option<Value>,
 }
@@ -49,9 +55,10 @@ struct Delta<'a> {
 
 #[derive(Deserialize)]
 struct CallDelta<'a> {
-    index: Option<i64>,
     #[serde(borrow)]
-    id: Option<Text<'a>>,
+    index: Option<&'a RawValue>,
+    #[serde(borrow)]
+    id: Option<&'a RawValue>,
     #[serde(borrow)]
     function: Option<Function<'a>>,
     extra_content: Option<Value>,
@@ -60,7 +67,7 @@ struct CallDelta<'a> {
 #[derive(Deserialize)]
 struct Function<'a> {
     #[serde(borrow)]
-    name: Option<Text<'a>>,
+    name: Option<&'a RawValue>,
     #[serde(borrow)]
     arguments: Option<&'a RawValue>,
 }
@@ -82,9 +89,8 @@ impl Envelope {
         self.is_reasoning = is_reasoning;
     }
 
-    fn open<'a>(&self, data: &'a [u8]) -> Option<Text<'a>> {
-        let inner = data.strip_prefix(&self.before[..])?.strip_suffix(&self.after[..])?;
-        inner.starts_with(b"\"").then(|| serde_json::from_slice(inner).ok())?
+    fn open<'a>(&self, data: &'a [u8]) -> Option<Cow<'a, str>> {
+        string(data.strip_prefix(&self.before[..])?.strip_suffix(&self.after[..])?)
     }
 }
 
@@ -110,25 +116,32 @@ impl Decoder for Chunks {
             return Ok(());
         }
         let chunk: Chunk<'_> = serde_json::from_slice(data)?;
-        let mut choice = chunk.choices.into_iter().flatten().next();
-        if let Some(error) = chunk.error.or_else(|| choice.as_mut()?.error.take()) {
+        let mut choice = chunk.choices.into_iter().flatten().flatten().next();
+        let says_something =
+            |error: &Value| error != "" && error != false && error.as_object().is_none_or(|fields| !fields.is_empty());
+        if let Some(error) = chunk.error.or_else(|| choice.as_mut()?.error.take()).filter(says_something) {
             return Err(Fault::of_event(&error).into());
         }
         if let Some(usage) = chunk.usage.or_else(|| choice.as_mut()?.usage.take()) {
             reply.usage = usage_of(&usage).or(reply.usage);
         }
-        let Some(choice) = choice else { return Ok(()) };
-        // Some servers repeat the whole message beside the last delta, or in place of it.
-        if let Some(delta) = choice.delta.or(choice.message.filter(|_| reply.size == 0)) {
+        let Some(choice) = choice else { return bare_error(data).map_or(Ok(()), |fault| Err(fault.into())) };
+        if let Some(delta) = choice.delta {
             self.take_delta(data, delta, reply);
         }
-        match choice.finish_reason.as_deref().unwrap_or_default() {
+        // Some servers repeat the whole message beside the last delta, or send it in place of any.
+        if let Some(message) = choice.message.filter(|_| reply.size == 0 && !self.tags.has_begun()) {
+            self.take_delta(data, message, reply);
+        }
+        match text_of(choice.finish_reason).to_lowercase().as_str() {
             "" | "null" => {}
-            "length" | "max_tokens" | "model_length" => reply.end(Finish::Length),
+            "length" | "max_tokens" | "model_length" | "model_context_window_exceeded" => reply.end(Finish::Length),
             reason @ ("insufficient_system_resource" | "error" | "network_error") => {
                 return Err(Fault::passing(FailureKind::Server, format!("the reply broke off with `{reason}`")).into());
             }
-            "content_filter" => return Err(Fault::lasting(FailureKind::Other, "its content filter stopped the reply").into()),
+            "content_filter" | "sensitive" | "safety" => {
+                return Err(Fault::lasting(FailureKind::Other, "its content filter stopped the reply").into());
+            }
             _ => reply.end(Finish::Complete),
         }
         Ok(())
@@ -154,15 +167,16 @@ impl Chunks {
             ("reasoning", delta.reasoning),
             ("reasoning_text", delta.reasoning_text),
         ];
-        let mut thoughts =
-            fields.into_iter().filter_map(|(field, raw)| Some((field, raw?, string(raw?).filter(|text| !text.is_empty())?)));
+        let mut thoughts = fields
+            .into_iter()
+            .filter_map(|(field, raw)| Some((field, raw?, string(raw?.get().as_bytes()).filter(|text| !text.is_empty())?)));
         let (thought, is_duplicated) = (thoughts.next(), thoughts.next().is_some());
         if let Some((field, _, text)) = &thought {
             self.field.get_or_insert(field);
             reply.push_reasoning(text);
         }
         let content = delta.content.filter(|raw| raw.get() != "\"\"").or(delta.refusal);
-        match content.map(|raw| string(raw).ok_or(raw)) {
+        match content.map(|raw| string(raw.get().as_bytes()).ok_or(raw)) {
             Some(Ok(text)) => self.tags.push(&text, reply),
             Some(Err(parts)) => self.take_parts(&serde_json::from_str(parts.get()).unwrap_or_default(), reply),
             None => {}
@@ -222,15 +236,8 @@ impl Chunks {
 
     fn take_call(&mut self, call: CallDelta<'_>, reply: &mut Assembly) {
         let (name, raw) = call.function.map_or((None, None), |function| (function.name, function.arguments));
-        let text = raw.and_then(string);
-        let fragment = CallFragment {
-            index: call.index.and_then(|index| index.try_into().ok()),
-            id: call.id.as_deref().unwrap_or_default(),
-            name: name.as_deref().unwrap_or_default(),
-            // Arguments may come as an object rather than as its text.
-            arguments: text.as_deref().or(raw.map(RawValue::get)).unwrap_or_default(),
-        };
-        let at = reply.push_call(fragment);
+        let [index, id, name, arguments] = [call.index, call.id, name, raw].map(text_of);
+        let at = reply.push_call(CallFragment { index: index.parse().ok(), id: &id, name: &name, arguments: &arguments });
         if let Some(extra) = call.extra_content {
             self.extras.resize(self.extras.len().max(at + 1), Value::Null);
             self.extras[at] = extra;
@@ -238,8 +245,20 @@ impl Chunks {
     }
 }
 
-fn string(raw: &RawValue) -> Option<Text<'_>> {
-    raw.get().starts_with('"').then(|| serde_json::from_str(raw.get()).ok())?
+fn string(json: &[u8]) -> Option<Cow<'_, str>> {
+    json.starts_with(b"\"").then(|| serde_json::from_slice(json).ok())?.map(|Text(text)| text)
+}
+
+/// A string's text, or the JSON of what a server sends in its place: a number for an id, an object for arguments.
+fn text_of(raw: Option<&RawValue>) -> Cow<'_, str> {
+    raw.map(|raw| string(raw.get().as_bytes()).unwrap_or(raw.get().into())).unwrap_or_default()
+}
+
+/// An error that is the whole event, as vLLM, Z.ai and MiniMax send it, and not its `error` field.
+fn bare_error(data: &[u8]) -> Option<Fault> {
+    let event: Value = serde_json::from_slice(data).ok()?;
+    let code = event["code"].as_u64().or(event["base_resp"]["status_code"].as_u64());
+    (event["object"] == "error" || code.is_some_and(|code| code >= 400)).then(|| Fault::of_event(&event))
 }
 
 fn usage_of(usage: &Value) -> Option<Usage> {

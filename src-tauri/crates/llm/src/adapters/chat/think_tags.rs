@@ -59,6 +59,11 @@ impl ThinkTags {
         }
     }
 
+    /// Whether any text has come, even if none of it has been passed on.
+    pub fn has_begun(&self) -> bool {
+        self.place != Place::Start || !self.held.is_empty()
+    }
+
     /// Whether the reply's reasoning came in tags.
     pub fn finish(&mut self, reply: &mut Assembly) -> bool {
         match self.place {

@@ -1,4 +1,4 @@
-//! Arguments under names that a tool does not have. Ignoring one in silence would give a result that the model did not ask for.
+//! Arguments as models write them. Ignoring a name that a tool lacks would give a result that the model did not ask for.
 
 use serde_json::{Map, Value};
 use weft_contracts::spelling::{find_typo, find_word, letters};
@@ -34,7 +34,24 @@ pub(super) fn settle(value: &mut Value, schema: &Value, unknown: &mut Vec<String
             }
             given.iter_mut().try_for_each(|(name, value)| known.get(name).map_or(Ok(()), |schema| settle(value, schema, unknown)))
         }
-        _ => Ok(()),
+        (value, _) => {
+            if let Some(meant) = as_declared(value, schema["type"].as_str().unwrap_or_default()) {
+                *value = meant;
+                return settle(value, schema, unknown);
+            }
+            Ok(())
+        }
+    }
+}
+
+/// Small models write `"10"`, `10.0`, `"true"` or a list inside a string.
+fn as_declared(value: &Value, declared: &str) -> Option<Value> {
+    match (value, declared) {
+        (Value::String(text), "integer" | "number") => text.parse().ok().filter(Value::is_number),
+        (Value::String(text), "boolean") => text.to_lowercase().parse().ok().filter(Value::is_boolean),
+        (Value::String(text), "array") => text.parse().ok().filter(Value::is_array),
+        (Value::Number(number), "integer") if number.is_f64() => number.to_string().strip_suffix(".0")?.parse().ok(),
+        _ => None,
     }
 }
 
@@ -70,4 +87,14 @@ fn overlap(left: &str, right: &str) -> bool {
 pub(super) fn describe(tool: &str, schema: &Value, unknown: &[String]) -> String {
     let known: Vec<&str> = schema["properties"].as_object().into_iter().flatten().map(|(name, _)| name.as_str()).collect();
     format!("{tool} has no argument `{}`. It takes: {}.", unknown.join("`, `"), known.join(", "))
+}
+
+pub(super) fn parse(arguments: &str) -> Result<Value, ToolError> {
+    if arguments.trim().is_empty() {
+        return Ok(Value::Object(Map::new()));
+    }
+    serde_json::from_str(arguments).map_err(|error| {
+        let cure = if error.is_eof() { "They were cut off: send less in one call." } else { "Call it again with valid JSON." };
+        ToolError::new(format!("Nothing was run, because the arguments are not JSON ({error}). {cure}"))
+    })
 }
