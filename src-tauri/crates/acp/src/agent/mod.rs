@@ -25,7 +25,7 @@ use weft_protocol::event::Payload;
 use weft_protocol::push::Push;
 use weft_protocol::session::SessionId;
 
-use crate::wire::{lines, typed};
+use crate::wire::{batched, lines, typed};
 use transcript::Transcript;
 
 /// Serves one client until it closes its end.
@@ -38,7 +38,8 @@ pub async fn serve(
     let (flush, flushes) = unbounded_channel();
     let bridge = Arc::new(Bridge { api, sessions: Mutex::default(), flush });
     let (for_requests, for_cancels) = (bridge.clone(), bridge.clone());
-    Agent
+    let (output, writing) = batched(output);
+    let serving = Agent
         .v1()
         .name("weft")
         .on_receive_request(
@@ -68,8 +69,9 @@ pub async fn serve(
                 () = client.incoming_closed() => Ok(()),
                 ended = bridge.relay(&client, pushes, flushes) => ended,
             }
-        })
-        .await
+        });
+    let (served, written) = tokio::join!(serving, writing);
+    written.map_err(failure).and(served)
 }
 
 struct Bridge {
