@@ -1,4 +1,4 @@
-.PHONY: run test build package bench ui lint system-packages test-packages
+.PHONY: run test build package bench hot-code ui lint system-packages test-packages
 .NOTPARALLEL:
 
 # Another ACP agent to test against. It runs where there is no network but loopback.
@@ -39,6 +39,11 @@ bench: test-packages build
 	cargo build --release --workspace --bins --example empty-window
 	for bench in $(basename $(notdir $(wildcard tests/src/bin/bench-*))); do target/release/$$bench || exit; done
 	cargo bin weft && cargo it -- --ignored store::
+
+## Lists anew the functions that `weft run` executes, for the linker. Needs valgrind.
+hot-code: build
+	cargo build --release --workspace --bin weft --bin hot-code --config profile.release.package.weft-cli.strip=false
+	target/release/hot-code
 
 system-packages:
 	@packaging/prerequisites build
