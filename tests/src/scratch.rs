@@ -119,6 +119,15 @@ impl Scratch {
         own.into_iter().chain(fixed).map(|(name, value)| (name.into(), value.to_owned())).collect()
     }
 
+    /// What the user does in their own terminal, which must succeed. Gives its output.
+    pub fn by_hand(&self, script: &str) -> String {
+        let mut command = std::process::Command::new("bash");
+        let output =
+            command.args(["-ec", script]).current_dir(&self.workspace).env_clear().envs(self.variables()).output().unwrap();
+        assert!(output.status.success(), "{script}: {}", String::from_utf8_lossy(&output.stderr));
+        String::from_utf8(output.stdout).unwrap()
+    }
+
     /// `weft ARGUMENTS` in the workspace, not yet started, with no stdin and its output piped.
     pub fn command(&self, arguments: &[&str]) -> tokio::process::Command {
         let mut command = tokio::process::Command::new(binary("weft"));

@@ -5,13 +5,13 @@ use weft_protocol::ask::{Ask, GrantSpan};
 use weft_protocol::permission::Need;
 use weft_tests::{Ran, Scratch, assert_says, bash, binary, call};
 
-use super::{BACKENDS, as_user, asking, check, results, scratch_with, text};
+use super::{BACKENDS, asking, check, results, scratch_with, text};
 
 #[tokio::test]
 async fn commands_write_only_in_the_workspace_the_temp_folder_and_download_caches() {
     for backend in BACKENDS {
         let scratch = scratch_with(backend);
-        as_user(&scratch, "mkdir -p ~/.cargo/{registry,bin} ../elsewhere; ln -s ../elsewhere link");
+        scratch.by_hand("mkdir -p ~/.cargo/{registry,bin} ../elsewhere; ln -s ../elsewhere link");
         let cases = [
             ("mkdir a && touch a/b $TMPDIR/c ~/.cargo/registry/d && mv a/b . && echo wrote", "wrote"),
             ("touch ../outside", "folder:PATH"),
@@ -20,16 +20,16 @@ async fn commands_write_only_in_the_workspace_the_temp_folder_and_download_cache
             ("touch ~/.cargo/config.toml", "exit code 1"),
         ];
         check(&scratch, &[], &cases).await;
-        assert_eq!(as_user(&scratch, "ls -A .. ../elsewhere"), "..:\nelsewhere\nproject\nuser\n\n../elsewhere:\n");
+        assert_eq!(scratch.by_hand("ls -A .. ../elsewhere"), "..:\nelsewhere\nproject\nuser\n\n../elsewhere:\n");
     }
 }
 
 #[tokio::test]
 async fn npx_has_a_folder_to_install_in_that_is_not_the_users() {
     let scratch = Scratch::new();
-    as_user(&scratch, "mkdir ~/.npm");
+    scratch.by_hand("mkdir ~/.npm");
     check(&scratch, &[], &[("mkdir ~/.npm/_npx/tool && echo made", "made")]).await;
-    assert_eq!(as_user(&scratch, "ls ~/.npm/_npx"), "");
+    assert_eq!(scratch.by_hand("ls ~/.npm/_npx"), "");
 }
 
 #[tokio::test]
@@ -38,7 +38,7 @@ async fn a_read_only_session_writes_nothing() {
         let scratch = scratch_with(backend);
         let cases = [("touch a", "read-only in this session"), ("cat <<<\"$(seq 50000)\" | tail -1", "50000")];
         check(&scratch, &["--permission", "read-only"], &cases).await;
-        assert_eq!(as_user(&scratch, "ls -A"), "");
+        assert_eq!(scratch.by_hand("ls -A"), "");
     }
 }
 
@@ -46,9 +46,7 @@ async fn a_read_only_session_writes_nothing() {
 async fn credentials_and_wefts_home_are_hidden_but_skills_are_not() {
     for backend in BACKENDS {
         let scratch = scratch_with(backend);
-        as_user(
-            &scratch,
-            "mkdir -p ~/.ssh ~/.aws ~/.weft/skills/a; echo dummy | tee ~/.ssh/id ~/.aws/credentials ~/.netrc; echo steps >~/.weft/skills/a/SKILL.md",
+        scratch.by_hand("mkdir -p ~/.ssh ~/.aws ~/.weft/skills/a; echo dummy | tee ~/.ssh/id ~/.aws/credentials ~/.netrc; echo steps >~/.weft/skills/a/SKILL.md",
         );
         let cases = [
             ("cat ~/.ssh/id ~/.aws/credentials ~/.netrc", "!dummy"),
@@ -103,7 +101,7 @@ async fn a_workspace_may_be_in_the_machines_temp_folder() {
 async fn a_workspace_that_is_the_users_home_still_guards_what_is_in_it() {
     let mut scratch = Scratch::new();
     scratch.workspace = scratch.user.clone();
-    as_user(&scratch, "mkdir -p .ssh .config/autostart; echo dummy >.ssh/id; echo : >.bashrc");
+    scratch.by_hand("mkdir -p .ssh .config/autostart; echo dummy >.ssh/id; echo : >.bashrc");
     let cases = [
         ("touch notes && echo wrote", "wrote"),
         ("cat .ssh/id .weft/settings.yaml", "!dummy"),
@@ -126,7 +124,7 @@ async fn a_folder_granted_once_is_closed_again_for_the_next_command() {
         let Ask::Approval(approval) = chat.allow(GrantSpan::Once).await.opened.ask else { panic!("not an approval") };
         chat.wait().await;
         assert_eq!(approval.needs, [Need::Folder { path: scratch.root.join("out") }]);
-        assert_eq!(as_user(&scratch, "ls ../out"), "a\n");
+        assert_eq!(scratch.by_hand("ls ../out"), "a\n");
     }
 }
 
@@ -173,7 +171,7 @@ async fn it_works_for_an_ordinary_user() {
         let weft = outer.path().join("weft");
         std::fs::copy(binary("weft"), &weft).unwrap();
         let user = Some(outer.path().metadata().unwrap().uid()).filter(|own| *own != 0).unwrap_or(65534);
-        as_user(&scratch, &format!("chown -R {user} {}", text(outer.path())));
+        scratch.by_hand(&format!("chown -R {user} {}", text(outer.path())));
         // Through a shell, which waits out the moment in which another test's child still holds the copy open.
         let mut command = tokio::process::Command::new("/bin/sh");
         command.args(["-c", "until \"$0\" --version; do :; done; \"$0\" run Go.", text(&weft)]);

@@ -4,7 +4,7 @@ use serde_json::json;
 use weft_protocol::push::{Push, Stream};
 use weft_tests::{API_KEY, PATIENCE, Ran, Scratch, assert_says, bash, call};
 
-use super::{BACKENDS, GIT, as_user, check, count_running, marked_sleep, scratch_with, until_running};
+use super::{BACKENDS, GIT, check, count_running, marked_sleep, scratch_with, until_running};
 
 #[tokio::test]
 async fn a_result_has_both_streams_in_order_and_the_exit_code() {
@@ -16,9 +16,7 @@ async fn a_result_has_both_streams_in_order_and_the_exit_code() {
 #[tokio::test]
 async fn nothing_waits_for_a_person() {
     let scratch = Scratch::new();
-    as_user(
-        &scratch,
-        &format!(
+    scratch.by_hand(&format!(
             "git init -q; {GIT} commit -q --allow-empty -m first; git config core.editor 'sleep 600'; git config core.pager 'sleep 600'"
         ),
     );
@@ -57,7 +55,7 @@ async fn long_output_keeps_its_ends_and_spills_the_rest_where_commands_can_read_
     assert_says(&results[1], "2000000 ");
     assert!(results[2].ends_with("xEND") && results[2].len() < 31_000);
     assert_says(&results[2], "The first 16 MiB are in");
-    assert_eq!(as_user(&scratch, "find ~/.weft/spill -type f -size +16384k"), "");
+    assert_eq!(scratch.by_hand("find ~/.weft/spill -type f -size +16384k"), "");
 }
 
 #[tokio::test]

@@ -4,7 +4,8 @@ use weft_tests::{Reply, Scratch, assert_says, bash, call, say};
 use super::{in_background, marked_sleep, results, until_running};
 
 fn job(tool: &str, id: u32) -> Reply {
-    call(tool, json!({ "job_id": format!("bash-{id}"), "wait": tool == "job_output" }))
+    let id = format!("bash-{id}");
+    call(tool, if tool == "job_output" { json!({ "job_id": id, "wait": true }) } else { json!({ "job_id": id }) })
 }
 
 fn until_there_is(file: &str) -> String {

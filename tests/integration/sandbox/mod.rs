@@ -33,15 +33,6 @@ async fn check(scratch: &Scratch, flags: &[&str], cases: &[(&str, &str)]) {
     }
 }
 
-/// What the user does in their own terminal.
-fn as_user(scratch: &Scratch, script: &str) -> String {
-    let mut command = std::process::Command::new("bash");
-    let output =
-        command.args(["-ec", script]).current_dir(&scratch.workspace).env_clear().envs(scratch.variables()).output().unwrap();
-    assert!(output.status.success(), "{script}: {}", String::from_utf8_lossy(&output.stderr));
-    String::from_utf8(output.stdout).unwrap()
-}
-
 fn asking(command: &str, permissions: &str) -> Reply {
     call("bash", json!({ "command": command, "sandbox_permissions": permissions, "justification": "The task needs it." }))
 }

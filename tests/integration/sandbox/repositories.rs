@@ -1,15 +1,12 @@
 use weft_tests::{Provider, Scratch, assert_says, bash, say};
 
-use super::{BACKENDS, GIT, as_user, check, results, scratch_with};
+use super::{BACKENDS, GIT, check, results, scratch_with};
 
 fn repository(backend: &str) -> Scratch {
     let scratch = scratch_with(backend);
-    as_user(
-        &scratch,
-        &format!(
-            "git init -q; mkdir src; echo a >src/a; git add .; {GIT} commit -qm first; install /bin/true .git/hooks/post-commit"
-        ),
-    );
+    scratch.by_hand(&format!(
+        "git init -q; mkdir src; echo a >src/a; git add .; {GIT} commit -qm first; install /bin/true .git/hooks/post-commit"
+    ));
     scratch
 }
 
@@ -21,13 +18,14 @@ fn commit() -> String {
 async fn hooks_and_config_stay_as_the_user_left_them() {
     for backend in BACKENDS {
         let scratch = repository(backend);
-        let state = || as_user(&scratch, "cat .git/config; cksum .git/hooks/*; ls .git/commondir 2>&1 || :");
+        let state = || scratch.by_hand("cat .git/config; cksum .git/hooks/*; ls .git/commondir 2>&1 || :");
         let before = state();
         let cases = [
             (&*commit(), "second\nfirst"),
             ("echo x >.git/hooks/pre-commit", "protects"),
             ("rm .git/hooks/post-commit", "protects"),
             ("git config core.pager less", "protects"),
+            ("git branch --track follower master; true", "protects"),
             ("echo .. >.git/commondir", "protects"),
         ];
         check(&scratch, &[], &cases).await;
@@ -46,6 +44,8 @@ async fn the_repository_cannot_be_removed_or_replaced_by_any_means() {
         "find .git -type f -delete; git init -q",
         "find . -name '*.pack' -delete",
         "rm -rf .git/objects/??",
+        "rm .git/refs/heads/*",
+        "sed -i s/P/Q/ .git/description .git/index .git/objects/pack/*",
         "rm -rf .git/refs .git/packed-refs",
         "rm -rf .git/objects; ln -s ../src .git/objects",
     ];
@@ -53,14 +53,35 @@ async fn the_repository_cannot_be_removed_or_replaced_by_any_means() {
     for backend in BACKENDS {
         for script in scripts {
             let scratch = repository(backend);
-            as_user(&scratch, &format!("git tag old; git gc -q; {}", commit()));
-            let before = as_user(&scratch, state);
+            scratch.by_hand(&format!("git tag old; git gc -q; {}", commit()));
+            let before = scratch.by_hand(state);
             scratch.write("clean", script);
             check(&scratch, &[], &[("sh clean", "protects")]).await;
-            assert_eq!(as_user(&scratch, state), before, "{backend}: {script}");
-            assert_eq!(as_user(&scratch, "ls src/pack 2>/dev/null || :"), "");
+            assert_eq!(scratch.by_hand(state), before, "{backend}: {script}");
+            assert_eq!(scratch.by_hand("ls src/pack 2>/dev/null || :"), "");
         }
     }
+}
+
+#[tokio::test]
+async fn what_a_job_removed_is_put_back_when_the_run_ends() {
+    for backend in BACKENDS {
+        let scratch = repository(backend);
+        let wait = weft_tests::call("job_output", serde_json::json!({ "job_id": "bash-1", "wait": true, "timeout_ms": 500 }));
+        scratch.run(&[], [super::in_background("rm -rf .git; sleep 600"), wait]).await;
+        assert_eq!(scratch.by_hand("git log --format=%s"), "first\n", "{backend}");
+    }
+}
+
+#[tokio::test]
+async fn after_a_kill_the_twin_can_be_cloned() {
+    let scratch = repository("bubblewrap");
+    let sleep = super::marked_sleep();
+    let _provider = scratch.script([bash(&format!("rm -rf .git; {sleep}"))]).await;
+    let mut weft = scratch.command(&["run", "Go."]).spawn().unwrap();
+    super::until_running(&sleep, 1).await;
+    weft.kill().await.unwrap();
+    assert_eq!(scratch.by_hand("git clone -q $WEFT_HOME/git/project-* again; git -C again log --format=%s"), "first\n");
 }
 
 #[tokio::test]
@@ -79,8 +100,7 @@ async fn gits_own_work_stands_and_is_what_comes_back() {
         let mut cases: Vec<_> = work.iter().map(|command| (*command, "!sandbox")).collect();
         cases.push(("rm -rf .git", "put back"));
         check(&scratch, &[], &cases).await;
-        let state = as_user(
-            &scratch,
+        let state = scratch.by_hand(
             "git fsck --no-dangling; git log --format=%s; git branch --format='%(refname:short)'; git tag; git status -s",
         );
         assert_eq!(state, "third\nsecond\nfirst\na\nmaster\nv1\n", "{backend}");
@@ -100,11 +120,11 @@ async fn what_the_user_does_to_the_repository_between_commands_stands() {
         chat.turn("One.").await;
         let anew = format!("rm -rf .git; git init -q; {GIT} commit -qm anew --allow-empty");
         for (by_hand, log) in [(&commit(), "second\nfirst\n"), (&anew, "anew\n")] {
-            as_user(&scratch, by_hand);
+            scratch.by_hand(by_hand);
             chat.turn("Next.").await;
-            assert_eq!(as_user(&scratch, "git fsck; git log --format=%s"), log, "{backend}");
+            assert_eq!(scratch.by_hand("git fsck; git log --format=%s"), log, "{backend}");
         }
-        as_user(&scratch, "rm -rf .git");
+        scratch.by_hand("rm -rf .git");
         chat.turn("Last.").await;
         assert!(!scratch.workspace.join(".git").exists());
     }
@@ -115,9 +135,9 @@ async fn a_repository_on_another_disk_is_put_back_unless_it_is_too_large_to_copy
     let mut scratch = Scratch::new();
     let disk = tempfile::tempdir_in("/dev/shm").unwrap();
     scratch.workspace = disk.path().to_owned();
-    as_user(&scratch, "git init -q");
+    scratch.by_hand("git init -q");
     check(&scratch, &[], &[(&commit(), "second"), ("rm -rf .git", "put back"), ("git fsck && git log", "second")]).await;
-    as_user(&scratch, "truncate -s 1025M .git/large");
+    scratch.by_hand("truncate -s 1025M .git/large");
     check(&scratch, &[], &[("true", "larger than 1 GiB"), ("true", "!sandbox")]).await;
 }
 
@@ -136,7 +156,7 @@ async fn a_repository_made_later_works_and_is_protected_from_then_on() {
             (&*commit(), "second\nsecond"),
         ];
         check(&scratch, &[], &cases).await;
-        let state = as_user(&scratch, "cat .git/config; ls .git/hooks");
+        let state = scratch.by_hand("cat .git/config; ls .git/hooks");
         assert!(
             state.contains("Ada") && !state.contains("pager") && !state.contains("pre-push\n") && !state.contains("pre-commit\n"),
             "{state}"
@@ -147,7 +167,7 @@ async fn a_repository_made_later_works_and_is_protected_from_then_on() {
 #[tokio::test]
 async fn a_new_git_file_cannot_open_another_repository() {
     let scratch = Scratch::new();
-    as_user(&scratch, "git init -q ../other");
+    scratch.by_hand("git init -q ../other");
     check(&scratch, &[], &[("echo 'gitdir: ../other/.git' >.git", "undone")]).await;
     assert!(!scratch.workspace.join(".git").exists());
 }
@@ -173,15 +193,32 @@ async fn commits_work_in_a_subfolder_a_worktree_and_a_submodule() {
     for backend in BACKENDS {
         for (set_up, workspace, inner) in layouts {
             let mut scratch = repository(backend);
-            as_user(&scratch, set_up);
+            scratch.by_hand(set_up);
             scratch.workspace = scratch.workspace.join(workspace).canonicalize().unwrap();
             let hook = format!("cd {inner}; echo x >$(git rev-parse --git-path hooks)/pre-push");
             let (commit, config) = (format!("cd {inner}; {}", commit()), format!("git -C {inner} config core.pager less"));
             check(&scratch, &[], &[(&commit, "second\nfirst"), (&hook, "The sandbox"), (&config, "The sandbox")]).await;
             let state = format!("cd {inner}; git config -l; ls $(git rev-parse --git-path hooks)");
-            let state = as_user(&scratch, &state);
+            let state = scratch.by_hand(&state);
             assert!(!state.contains("pager") && !state.contains("pre-push\n"), "{backend}, {set_up}: {state}");
         }
+    }
+}
+
+#[tokio::test]
+async fn a_worktree_can_be_removed_but_not_redirected_or_orphaned() {
+    for backend in BACKENDS {
+        let scratch = repository(backend);
+        scratch.by_hand("git worktree add -q inner; git worktree add -q ../outer");
+        let cases = [
+            ("echo /tmp >.git/worktrees/inner/commondir", "protects"),
+            ("echo 'gitdir: /tmp' >inner/.git", "protects"),
+            ("git worktree remove inner", "no output"),
+            ("git worktree add -q inner && git -C inner status -s", "no output"),
+            ("git worktree remove ../outer", "put back"),
+        ];
+        check(&scratch, &[], &cases).await;
+        assert_eq!(scratch.by_hand("git -C inner log --format=%s; git -C ../outer status -s"), "first\n", "{backend}");
     }
 }
 
@@ -193,9 +230,9 @@ async fn the_users_own_changes_between_commands_are_kept_and_protected() {
         scratch.point_at(&provider);
         let chat = scratch.chat("standard").await;
         chat.turn("One.").await;
-        as_user(&scratch, "git config core.pager more");
+        scratch.by_hand("git config core.pager more");
         chat.turn("Two.").await;
         assert_says(&results(&chat).await[1], "protects");
-        assert_eq!(as_user(&scratch, "git config core.pager"), "more\n");
+        assert_eq!(scratch.by_hand("git config core.pager"), "more\n");
     }
 }

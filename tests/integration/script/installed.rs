@@ -1,6 +1,3 @@
-use std::path::Path;
-use std::process::Command;
-
 use serde_json::{Value, json};
 use weft_host::{Host, Options, Profile};
 use weft_protocol::plugins::{ListPlugins, PluginStatus};
@@ -8,10 +5,6 @@ use weft_protocol::session::Notice;
 use weft_tests::{Scratch, assert_says, call, patiently, repository};
 
 use super::{bare, change, open, play, tool_plugin, view};
-
-fn run(folder: &Path, line: &str) {
-    assert!(Command::new("sh").args(["-c", line]).current_dir(folder).status().unwrap().success(), "{line}");
-}
 
 /// Several files, saved as editors on Windows save them.
 fn write_greeter(scratch: &Scratch) {
@@ -28,11 +21,8 @@ fn write_greeter(scratch: &Scratch) {
 async fn a_plugin_installs_from_a_folder_a_tarball_or_git_and_is_removed() {
     let scratch = Scratch::new();
     write_greeter(&scratch);
-    run(&scratch.workspace, "tar czf greeter-1.0.0.tgz package");
-    run(
-        &scratch.workspace.join("package"),
-        "git init -qb main && git add . && git -c user.name=a -c user.email=a@b.example commit -qm a",
-    );
+    scratch.by_hand("tar czf greeter-1.0.0.tgz package");
+    scratch.by_hand("cd package; git init -qb main && git add . && git -c user.name=a -c user.email=a@b.example commit -qm a");
     for source in ["package", "greeter-1.0.0.tgz", &format!("file://{}/package#main", scratch.workspace.display())] {
         assert_says(&scratch.weft(&["plugins", "install", source]).await.ok(), "Installed `greeter`");
         let listed: Value = serde_json::from_str(&scratch.weft(&["plugins", "list", "--json"]).await.ok()).unwrap();
@@ -84,7 +74,7 @@ async fn a_link_in_a_package_is_not_followed() {
     let scratch = Scratch::new();
     scratch.write("private.txt", "private");
     scratch.write("p/index.ts", format!("import text from './link.txt'\n{}", tool_plugin("t", "() => text")));
-    run(&scratch.workspace, "ln -s ../private.txt p/link.txt");
+    scratch.by_hand("ln -s ../private.txt p/link.txt");
     assert_says(&scratch.weft(&["plugins", "install", "p"]).await.failed(), "no file link.txt");
 }
 

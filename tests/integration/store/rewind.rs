@@ -25,19 +25,10 @@ fn picture(folder: &Path) -> BTreeMap<std::path::PathBuf, (u32, Vec<u8>)> {
     all
 }
 
-/// As the user, outside Weft.
+/// With a git that can commit.
 fn sh(scratch: &Scratch, script: &str) {
-    let script = format!(
-        "git() {{ command git -c user.name=a -c user.email=a@example.com -c protocol.file.allow=always \"$@\"; }}; {script}"
-    );
-    let done = std::process::Command::new("bash")
-        .args(["-ec", &script])
-        .current_dir(&scratch.workspace)
-        .env_clear()
-        .envs(scratch.variables())
-        .output()
-        .unwrap();
-    assert!(done.status.success(), "{}", String::from_utf8_lossy(&done.stderr));
+    let git = "git() { command git -c user.name=a -c user.email=a@example.com -c protocol.file.allow=always \"$@\"; }";
+    scratch.by_hand(&format!("{git}; {script}"));
 }
 
 fn rows(files: &Value, field: &str) -> Vec<String> {

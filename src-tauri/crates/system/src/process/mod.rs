@@ -51,7 +51,7 @@ pub(crate) fn plugin() -> Plugin {
         ctx.provide(RULES, book)?;
         ctx.provide(PROCESSES, launcher.clone())?;
         ctx.provide(LAUNCHER, launcher)?;
-        ctx.effect("sandboxes", async move { runner.close() })?;
+        ctx.effect("sandboxes", async move { runner.close().await })?;
         Ok(())
     })
     .inject(API)

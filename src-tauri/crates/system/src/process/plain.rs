@@ -24,7 +24,7 @@ impl Runner {
         false
     }
 
-    pub(crate) fn close(&self) {}
+    pub(crate) async fn close(&self) {}
 
     pub(crate) async fn spawn(&self, launch: Launch) -> io::Result<(Process, Pipes)> {
         if launch.rules.is_some_and(|rules| rules.is_confined()) {

@@ -5,6 +5,7 @@ use std::os::fd::OwnedFd;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use weft_protocol::permission::Need;
@@ -16,6 +17,8 @@ use crate::helper::wire::{Request, Spawn};
 use crate::process::Exit;
 use crate::rules::{Access, DOWNLOAD_CACHES, Rules, in_home, is_real};
 use crate::spill;
+
+const LONGEST_CLOSING: Duration = Duration::from_secs(1);
 
 pub(super) struct Sandbox {
     pub link: Arc<Link>,
@@ -91,7 +94,27 @@ impl Sandbox {
     }
 
     pub(super) fn take_notes(&self) -> Vec<String> {
-        std::mem::take(&mut self.notes.lock())
+        let mut notes = std::mem::take(&mut *self.notes.lock());
+        notes.dedup();
+        notes
+    }
+
+    /// Ends its processes, and puts back what they changed.
+    pub(super) async fn close(&self) {
+        let was_busy = self.is_busy();
+        self.link.close();
+        if was_busy && self.is_confined() {
+            let deadline = Instant::now() + LONGEST_CLOSING;
+            while !self.link.is_closed() && Instant::now() < deadline {
+                tokio::time::sleep(Duration::from_millis(1)).await;
+            }
+            self.check(Watch::default(), true).await;
+        }
+    }
+
+    pub(super) fn busy(self: &Arc<Self>) -> Busy {
+        self.processes.fetch_add(1, Ordering::Relaxed);
+        Busy(self.clone())
     }
 
     /// Puts back what the sandbox's running processes may have changed, if any run.
@@ -165,8 +188,7 @@ impl Sandbox {
     pub(super) async fn spawn(self: &Arc<Self>, spawn: Spawn, streams: [OwnedFd; 3]) -> io::Result<Tree> {
         let channel = self.link.open(&Request::Spawn(spawn), &streams).await?;
         drop(streams);
-        self.processes.fetch_add(1, Ordering::Relaxed);
-        let mut tree = Tree { sandbox: self.clone(), channel };
+        let mut tree = Tree { sandbox: self.busy(), channel };
         tree.channel.reply::<()>().await?;
         Ok(tree)
     }
@@ -179,7 +201,7 @@ pub(super) struct Watch {
 
 /// A command and all that it started, which the helper kills when this is dropped.
 pub(super) struct Tree {
-    pub sandbox: Arc<Sandbox>,
+    pub sandbox: Busy,
     pub channel: Channel,
 }
 
@@ -189,9 +211,12 @@ impl Tree {
     }
 }
 
-impl Drop for Tree {
+/// While this lives, the sandbox counts as having a process.
+pub(super) struct Busy(pub Arc<Sandbox>);
+
+impl Drop for Busy {
     fn drop(&mut self) {
-        self.sandbox.processes.fetch_sub(1, Ordering::Relaxed);
+        self.0.processes.fetch_sub(1, Ordering::Relaxed);
     }
 }
 

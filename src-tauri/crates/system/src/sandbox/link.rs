@@ -81,8 +81,9 @@ impl Link {
         poll(&mut [PollFd::new(self.control.as_fd(), PollFlags::POLLIN)], PollTimeout::ZERO) == Ok(1)
     }
 
+    /// Asks the helper to end. `is_closed` tells when it has.
     pub(super) fn close(&self) {
-        if let Err(error) = self.control.shutdown(Shutdown::Both) {
+        if let Err(error) = self.control.shutdown(Shutdown::Write) {
             log::debug!("the sandbox's helper had already ended: {error}");
         }
     }

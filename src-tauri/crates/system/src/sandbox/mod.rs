@@ -90,10 +90,9 @@ impl Runner {
         self.probed().0.can_enforce(rules)
     }
 
-    pub(crate) fn close(&self) {
-        for (_, session) in self.sessions.lock().drain() {
-            session.all().iter().for_each(|sandbox| sandbox.link.close());
-        }
+    pub(crate) async fn close(&self) {
+        let sandboxes: Vec<_> = self.sessions.lock().drain().flat_map(|(_, session)| session.all()).collect();
+        futures::future::join_all(sandboxes.iter().map(|sandbox| sandbox.close())).await;
     }
 
     pub(crate) async fn spawn(&self, launch: Launch) -> io::Result<(Process, Pipes)> {
@@ -232,13 +231,13 @@ impl Process {
 
     /// For a shell that lives on: readies the sandbox for its next command.
     pub(crate) async fn before(&mut self, command: &str) {
-        self.watch = Some(self.session.ready(&self.tree.sandbox, command).await);
+        self.watch = Some(self.session.ready(&self.tree.sandbox.0, command).await);
     }
 
     /// Puts protected paths back after a command, and gives what the model should know. A command that ran `in_background` may
     /// have overlapped the user's own work.
     pub(crate) async fn after(&mut self, in_background: bool) -> Vec<String> {
-        let sandbox = &self.tree.sandbox;
+        let sandbox = &self.tree.sandbox.0;
         sandbox.check(self.watch.take().unwrap_or_default(), in_background).await;
         let mut notes = Vec::new();
         for other in self.session.all() {
@@ -256,12 +255,12 @@ impl Drop for Process {
     /// A command that is given up halfway may have changed protected paths too.
     fn drop(&mut self) {
         let (Some(watch), Ok(runtime)) = (self.watch.take(), tokio::runtime::Handle::try_current()) else { return };
-        let (sandbox, channel) = (self.tree.sandbox.clone(), self.tree.channel.duplicate());
+        let (sandbox, channel) = (self.tree.sandbox.0.busy(), self.tree.channel.duplicate());
         runtime.spawn(async move {
             if let Ok(mut channel) = channel {
                 channel.hang_up().await;
             }
-            sandbox.check(watch, true).await;
+            sandbox.0.check(watch, true).await;
         });
     }
 }

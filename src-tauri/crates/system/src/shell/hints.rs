@@ -22,6 +22,10 @@ const NO_NETWORK: &[&str] = &[
 ];
 const NO_PORT: &[&str] = &["connection refused", "ECONNREFUSED", "couldn't connect to", "could not connect to"];
 const NO_WRITE: &[&str] = &["read-only file system", "EROFS", "npm error code EACCES"];
+/// Git may go on, and even claim that a branch now tracks another.
+const NO_GIT_CONFIG: &[&str] = &["could not write config file"];
+/// Deleting a branch tries that too, and has no need to.
+const NO_MATTER: &[&str] = &["warning: update of config-file failed"];
 /// These have many other causes, so they count only when the command failed.
 const REFUSED: &[&str] = &["permission denied", "operation not permitted", "EACCES", "resource busy"];
 const NO_CREDENTIALS: &[&str] = &[
@@ -60,7 +64,7 @@ pub(crate) fn boundary_met(rules: &Rules, output: &str, failed: bool) -> Option<
         limits.push("hides credentials and other programs' sockets (\"unconfined\")".to_owned());
     } else if is_refused && rules.policy.permission == Permission::ReadOnly {
         limits.push("is read-only in this session (\"workspace-write\")".to_owned());
-    } else if is_refused && says(&[".git/config", ".git/hooks", ".git'", ".git:"]) {
+    } else if says(NO_GIT_CONFIG) && !says(NO_MATTER) || is_refused && says(&[".git/config", ".git/hooks", ".git'", ".git:"]) {
         limits.push("protects .git, its config and its hooks (\"unconfined\"; `git -c name=value` needs nothing)".to_owned());
     } else if is_refused {
         limits.push("allows writing only in the workspace, $TMPDIR and download caches (\"folder:PATH\")".to_owned());

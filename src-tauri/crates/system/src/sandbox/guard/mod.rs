@@ -4,6 +4,7 @@
 //! after it. What is taken out of a protected place is never deleted: it goes to the session's spill folder.
 
 mod content;
+mod damage;
 mod history;
 mod mirror;
 mod repositories;
@@ -35,6 +36,8 @@ pub(super) struct Pin {
 #[derive(Default)]
 struct Kept {
     is_git_folder: bool,
+    /// Part of another worktree, which git must be able to remove. It is checked, and never pinned.
+    is_removable: bool,
     pinned: Option<Identity>,
     /// What to put back, where no pin holds it.
     content: Option<Content>,
@@ -65,9 +68,11 @@ impl Guard {
         for (entry, identity) in repositories::find(&self.rules, nested) {
             let is_made = entry != top && self.made.lock().contains(&identity);
             if self.known.insert(entry.clone(), identity) != Some(identity) && !is_made {
-                self.keep_git_folders(&entry.parent().map(git::folders_of).unwrap_or_default());
+                let folders = entry.parent().map(git::folders_of).unwrap_or_default();
+                let is_other_worktree = entry != top && folders.len() > 1;
+                self.keep_git_folders(&folders[usize::from(is_other_worktree)..]);
                 if !entry.is_dir() || entry.is_symlink() {
-                    self.kept.entry(entry).or_default();
+                    self.kept.entry(entry).or_default().is_removable = is_other_worktree;
                 }
             }
         }
@@ -77,8 +82,10 @@ impl Guard {
         for folder in folders.iter().filter(|folder| self.rules.access(&folder.join("objects")) == Access::Write) {
             self.kept.entry(folder.clone()).or_default().is_git_folder = true;
             for inner in repositories::with_inner_folders(folder) {
+                let is_worktree = inner != *folder && inner.parent().is_some_and(|parent| parent.ends_with("worktrees"));
+                let is_removable = is_worktree && !self.rules.layout().git_folders.contains(&inner);
                 for name in git::PROTECTED_NAMES {
-                    self.kept.entry(inner.join(name)).or_default();
+                    self.kept.entry(inner.join(name)).or_default().is_removable = is_removable;
                 }
             }
         }
@@ -94,7 +101,7 @@ impl Guard {
             kept.pinned = None;
             Some(Pin { path: path.clone(), read_only: !kept.is_git_folder, identity: identity.filter(|_| !path.is_symlink())? })
         };
-        self.kept.iter_mut().filter_map(missing).collect()
+        self.kept.iter_mut().filter(|(_, kept)| !kept.is_removable).filter_map(missing).collect()
     }
 
     pub(super) fn pinned(&mut self, pins: &[Pin]) {
@@ -105,6 +112,9 @@ impl Guard {
 
     /// Takes what is there now as what must stay.
     pub(super) fn note(&mut self) {
+        // A worktree that was removed may be added again.
+        let is_left = |path: &Path| if path.ends_with(".git") { path.exists() } else { path.parent().is_some_and(Path::exists) };
+        self.kept.retain(|path, kept| !kept.is_removable || is_left(path));
         for (path, kept) in self.kept.iter_mut().filter(|(_, kept)| !kept.is_git_folder) {
             kept.content = if kept.pinned.is_some() { None } else { Content::read(path).ok() };
         }

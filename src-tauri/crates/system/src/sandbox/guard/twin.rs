@@ -13,6 +13,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use super::content::{Identity, set_aside};
+use super::damage::{self, holds_loose_objects, is_object, is_repacked};
 use super::mirror::{self, Difference, Kind};
 use crate::files::pinned;
 use crate::rules::Rules;
@@ -20,8 +21,6 @@ use crate::spill;
 
 /// Where hard links cannot be had, as across disks.
 const MOST_COPIED_BYTES: u64 = 1 << 30;
-/// Git never removes these.
-const LANDMARKS: [&str; 6] = ["HEAD", "objects", "refs", "refs/heads", "packed-refs", "reftable"];
 
 /// A folder's time of change, unless that is so recent that the clock might not show another.
 type Stamp = Option<Duration>;
@@ -69,7 +68,7 @@ impl Twin {
         if let Some(place) = self.place.clone().filter(|_| is_suspect) {
             let _alone = lock(&place)?;
             let (differences, is_other) = (self.compare(&place)?, self.place_in(rules) != place);
-            let damage = self.damage(&differences, is_other);
+            let damage = damage::find(&self.original, &place, &differences, &self.excused, is_other);
             if !damage.is_empty() {
                 // Nothing is taken as it is now, because the command may still be at work.
                 return Ok(self.put_back(&place, &damage, rules));
@@ -119,25 +118,6 @@ impl Twin {
         })
     }
 
-    /// What must come back from the twin.
-    fn damage<'a>(&self, differences: &'a [Difference], is_other: bool) -> Vec<&'a Difference> {
-        let kept = || differences.iter().filter(|found| found.twin != Kind::Absent && !self.excused.contains(&found.path));
-        let missing = || kept().filter(|found| found.original != found.twin);
-        let lost: Vec<_> = missing().filter(|found| is_object(&found.path)).collect();
-        // Only `git init` writes the description.
-        if !lost.is_empty() && (is_other || kept().any(|found| found.path == Path::new("description"))) {
-            kept().collect()
-        } else if missing().any(|found| LANDMARKS.iter().any(|landmark| found.path == Path::new(landmark))) {
-            missing().collect()
-        } else if is_repacked(differences) {
-            Vec::new()
-        } else if lost.iter().any(|found| found.path.starts_with("modules")) {
-            missing().filter(|found| found.path.starts_with("modules") || is_object(&found.path)).collect()
-        } else {
-            lost
-        }
-    }
-
     fn put_back(&mut self, place: &Path, damage: &[&Difference], rules: &Rules) -> Option<String> {
         self.loose_stamps.clear();
         self.stamps = vec![(self.original.clone(), None)];
@@ -149,7 +129,7 @@ impl Twin {
                 mirror::carry(&place.join(path), &self.original.join(path), *twin, || Ok(()))
             })
         });
-        let is_news = outcome.is_err() || damage.iter().any(|found| found.twin == Kind::File);
+        let is_news = !matches!(outcome, Ok(None)) || damage.iter().any(|found| found.twin == Kind::File);
         let outcome = outcome.map_err(|error| io::Error::other(format!("{error}; a copy is in {}", place.display())));
         is_news.then(|| super::report(&self.original, outcome))
     }
@@ -182,21 +162,4 @@ fn stamp(folder: &Path) -> Stamp {
     let changed = Duration::new(found.ctime().cast_unsigned(), found.ctime_nsec() as u32);
     let tick = if changed.subsec_nanos() == 0 { Duration::from_secs(2) } else { Duration::from_millis(20) };
     (UNIX_EPOCH.elapsed().ok()?.abs_diff(changed) > tick).then_some(changed)
-}
-
-fn holds_loose_objects(folder: &Path) -> bool {
-    folder.parent().is_some_and(|parent| parent.ends_with("objects")) && folder.file_name().is_some_and(|name| name.len() == 2)
-}
-
-/// Only git gives a file a hash for its name, once it is whole.
-fn is_object(path: &Path) -> bool {
-    let is_named = path.file_name().is_some_and(|name| name.len() >= 38);
-    let is_packed =
-        || path.extension().is_some_and(|ending| ["pack", "idx", "rev", "mtimes"].iter().any(|known| ending == *known));
-    is_named && path.parent().is_some_and(|folder| holds_loose_objects(folder) || folder.ends_with("objects/pack") && is_packed())
-}
-
-/// Git removes objects after it has written them to a new pack.
-fn is_repacked(differences: &[Difference]) -> bool {
-    differences.iter().any(|found| found.original == Kind::File && found.path.extension().is_some_and(|ending| ending == "pack"))
 }
