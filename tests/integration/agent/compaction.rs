@@ -198,3 +198,19 @@ async fn the_meter_follows_the_history_and_adds_up_every_request() {
     assert!(compacted.used < full.used / 2);
     assert_eq!(compacted.total.input, provider.requests().iter().map(|request| request.raw.len() as u64 / 4).sum::<u64>());
 }
+
+#[tokio::test]
+async fn notes_that_the_output_limit_cut_off_say_so() {
+    let provider = Provider::serving(|request| match request.step {
+        _ if !request.is_step() => Reply::wire([weft_tests::chunk(json!({ "content": "Done: half" }), Some("length"))]),
+        0..6 => read(7),
+        _ => say("Done."),
+    })
+    .await;
+    let scratch = Scratch::new();
+    let chat = open(&scratch, &provider, 100_000).await;
+    for text in ["Go.", "/compact", "More."] {
+        chat.turn(text).await;
+    }
+    assert_says(&provider.last().texts("user").concat(), "Done: half\n[The notes were cut off");
+}

@@ -5,9 +5,9 @@ use std::time::Duration;
 
 use weft_contracts::api::Api;
 use weft_contracts::bus::Bus;
-use weft_kernel::{Ctx, FiberInfo, Kernel, KernelError};
+use weft_kernel::{Ctx, Kernel, KernelError};
 use weft_protocol::CommandError;
-use weft_protocol::runtime::{FiberState, FiberView, GetGraph, GetHostRows, HostRows};
+use weft_protocol::runtime::{FiberView, GetGraph, GetHostRows, HostRows};
 
 use crate::composition::Composition;
 
@@ -34,18 +34,7 @@ async fn host_rows(composition: Arc<Composition>, _: GetHostRows) -> Result<Host
     Ok(composition.describe()?)
 }
 
+/// The kernel and the protocol may not know each other's types, and agree on the JSON.
 async fn graph(root: Ctx, _: GetGraph) -> Result<Vec<FiberView>, CommandError> {
-    Ok(root.inspect().into_iter().map(view).collect())
-}
-
-fn view(info: FiberInfo) -> FiberView {
-    let FiberInfo { id, parent, row, plugin, scope, state, provides, injects, providers, missing, error, effects } = info;
-    let state = match state {
-        weft_kernel::FiberState::Pending => FiberState::Pending,
-        weft_kernel::FiberState::Loading => FiberState::Loading,
-        weft_kernel::FiberState::Active => FiberState::Active,
-        weft_kernel::FiberState::Unloading | weft_kernel::FiberState::Disposed => FiberState::Unloading,
-        weft_kernel::FiberState::Failed => FiberState::Failed,
-    };
-    FiberView { id, parent, row, plugin, scope, state, provides, injects, providers, missing, error, effects }
+    Ok(serde_json::from_value(serde_json::to_value(root.inspect())?)?)
 }

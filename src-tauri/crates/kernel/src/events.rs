@@ -73,14 +73,7 @@ macro_rules! event_type {
                 Self { name, types: PhantomData }
             }
 
-            pub const fn name(&self) -> &'static str {
-                self.name
-            }
 
-            /// Lets a caller skip building a costly payload.
-            pub fn has_listeners(self, ctx: &Ctx) -> bool {
-                !snapshot(ctx, self.name).is_empty()
-            }
         }
 
         impl<$($parameter),+> Clone for $event<$($parameter),+> {

@@ -56,7 +56,7 @@ impl Loader {
     }
 
     /// The rows that are not active; failed ones first, since they are usually why the others wait.
-    pub fn problems(&self) -> Vec<RowError> {
+    fn problems(&self) -> Vec<RowError> {
         let resting = self.mounted.iter().filter(|(_, fiber)| matches!(fiber.state(), FiberState::Failed | FiberState::Pending));
         let mut problems: Vec<RowError> = resting
             .filter_map(|(wanted, fiber)| {

@@ -76,7 +76,7 @@ impl Plugin {
         &self.0.summary
     }
 
-    pub fn injected_keys(&self) -> &[Arc<str>] {
+    pub(crate) fn injected_keys(&self) -> &[Arc<str>] {
         &self.0.injects
     }
 

@@ -96,13 +96,6 @@ pub struct Leased<T: ?Sized> {
     _lease: Lease,
 }
 
-impl<T: ?Sized> Leased<T> {
-    /// The entry itself, which is only protected while this lease lives.
-    pub fn shared(this: &Self) -> &Arc<T> {
-        &this.value
-    }
-}
-
 impl<T: ?Sized> Deref for Leased<T> {
     type Target = T;
 

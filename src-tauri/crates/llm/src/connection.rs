@@ -7,6 +7,7 @@ use reqwest::header::{CONTENT_LENGTH, CONTENT_TYPE, HeaderMap, HeaderName, Heade
 use reqwest::{Method, RequestBuilder, Response};
 use tokio::time::timeout;
 use url::Url;
+use weft_contracts::http::read_up_to;
 use weft_contracts::llm::OnProgress;
 use weft_contracts::secrets::{REDACTED, Secrets, clean_key};
 use weft_protocol::provider::Provider;
@@ -191,17 +192,9 @@ async fn successful(sent: reqwest::Result<Response>, patience: Duration) -> Resu
         let target = target.map_or_else(|_| "another address".to_owned(), |url| address::shown(&url));
         return Err(Fault::lasting(FailureKind::Settings, format!("the server redirects to {target}")));
     }
-    let mut body = Vec::new();
-    let read = async {
-        while let Ok(Some(chunk)) = response.chunk().await {
-            body.extend_from_slice(&chunk);
-            if body.len() > MAX_ERROR_BYTES {
-                break;
-            }
-        }
-    };
+    let read = timeout(patience.min(Duration::from_secs(10)), read_up_to(&mut response, MAX_ERROR_BYTES)).await;
     // The status says enough when the explanation does not come.
-    timeout(patience.min(Duration::from_secs(10)), read).await.unwrap_or_default();
+    let (body, _) = read.ok().and_then(Result::ok).unwrap_or_default();
     Err(Fault::of_response(status.as_u16(), response.headers(), &String::from_utf8_lossy(&body)))
 }
 

@@ -7,7 +7,7 @@ use weft_contracts::agent::AgentRef;
 use weft_contracts::llm::Llm;
 use weft_contracts::surface::text_tokens;
 use weft_protocol::context::SummaryRequest;
-use weft_protocol::message::{Message, Usage, UserMessage, text_of};
+use weft_protocol::message::{Finish, Message, Usage, UserMessage, text_of};
 use weft_protocol::request::{Failure, FailureKind, RequestHeader};
 
 use super::meter::add_usage;
@@ -25,6 +25,8 @@ State: the checklist, the approved plan, loaded skills, and the ids of running j
 Next: what you were doing, and what is left.
 
 Keep paths, names, commands and error messages exact. Carry over what still matters from earlier notes. Be brief.";
+
+const CUT_OFF: &str = "\n[The notes were cut off here. Look at the workspace to see what else is done.]";
 
 const PIECES_SYSTEM: &str = "You keep the notes of a coding agent whose conversation has grown too long.";
 
@@ -113,7 +115,8 @@ impl<'a> Summarizer<'a> {
             add_usage(self.usage.get_or_insert_default(), usage);
         }
         // A reply with calls is the model going on with its task, and its text is no summary.
-        Ok(Some(reply.text.trim().to_owned()).filter(|notes| !notes.is_empty() && reply.calls.is_empty()))
+        let notes = Some(reply.text.trim()).filter(|notes| !notes.is_empty() && reply.calls.is_empty());
+        Ok(notes.map(|notes| format!("{notes}{}", if reply.finish == Finish::Length { CUT_OFF } else { "" })))
     }
 }
 

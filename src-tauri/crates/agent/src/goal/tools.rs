@@ -4,7 +4,7 @@ use async_trait::async_trait;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use weft_contracts::agent::AgentRef;
-use weft_contracts::tool::{Call, Manner, ToolError, TypedTool};
+use weft_contracts::tool::{Call, Manner, NoArgs, ToolError, TypedTool};
 use weft_protocol::goal::GoalStatus;
 use weft_protocol::provider::Route;
 
@@ -54,12 +54,9 @@ impl TypedTool for CreateGoal {
 
 pub(super) struct GetGoal;
 
-#[derive(Deserialize, JsonSchema)]
-pub(super) struct GetArgs {}
-
 #[async_trait]
 impl TypedTool for GetGoal {
-    type Args = GetArgs;
+    type Args = NoArgs;
     type Output = String;
     const MANNER: Manner = Manner::READS;
 
@@ -75,7 +72,7 @@ impl TypedTool for GetGoal {
         agent.parent().is_none()
     }
 
-    async fn run(&self, _: GetArgs, call: &Call) -> Result<String, ToolError> {
+    async fn run(&self, _: NoArgs, call: &Call) -> Result<String, ToolError> {
         answer(call, |_| Ok(()))
     }
 }

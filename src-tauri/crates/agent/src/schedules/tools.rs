@@ -9,7 +9,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use weft_contracts::agent::AgentRef;
 use weft_contracts::store::now;
-use weft_contracts::tool::{self, Call, Manner, TOOLS, ToolError, TypedTool};
+use weft_contracts::tool::{self, Call, Manner, NoArgs, TOOLS, ToolError, TypedTool};
 use weft_kernel::{Ctx, NoConfig, Plugin};
 use weft_protocol::event::{Millis, Seq};
 use weft_protocol::provider::Route;
@@ -118,12 +118,9 @@ impl TypedTool for Create {
 
 struct List(Arc<Scheduler>);
 
-#[derive(Deserialize, JsonSchema)]
-struct ListArgs {}
-
 #[async_trait]
 impl TypedTool for List {
-    type Args = ListArgs;
+    type Args = NoArgs;
     type Output = String;
     const MANNER: Manner = Manner::READS;
 
@@ -139,7 +136,7 @@ impl TypedTool for List {
         agent.parent().is_none()
     }
 
-    async fn run(&self, _: ListArgs, call: &Call) -> Result<String, ToolError> {
+    async fn run(&self, _: NoArgs, call: &Call) -> Result<String, ToolError> {
         let lines: Vec<String> = self.0.of(call.agent.id())?.iter().map(describe).collect();
         let list = if lines.is_empty() { "Nothing is scheduled.".to_owned() } else { lines.join("\n") };
         Ok(format!("It is now {}.\n{list}", local(now())))

@@ -8,7 +8,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
-pub use typed::{Output, TypedTool, erase, register, schema_of};
+pub use typed::{NoArgs, Output, TypedTool, erase, register, schema_of};
 use weft_kernel::{Key, Registry, Waterfall};
 use weft_protocol::ask::{Answer, Approval, Ask};
 use weft_protocol::card::Card;

@@ -42,6 +42,9 @@ pub trait TypedTool: Send + Sync + 'static {
     async fn run(&self, args: Self::Args, call: &Call) -> Result<Self::Output, ToolError>;
 }
 
+#[derive(serde::Deserialize, JsonSchema)]
+pub struct NoArgs {}
+
 /// A tool's result. A program gets it as JSON.
 pub trait Output: Serialize + JsonSchema + Send {
     /// What the model reads.

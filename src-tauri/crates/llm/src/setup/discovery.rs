@@ -6,6 +6,7 @@ use std::time::Duration;
 use futures::{StreamExt, stream};
 use reqwest::{Method, RequestBuilder};
 use serde_json::{Value, json};
+use weft_contracts::http::read_up_to;
 use weft_protocol::CommandError;
 use weft_protocol::provider::Model;
 use weft_protocol::provider_setup::{FetchModels, FetchedModels};
@@ -64,12 +65,9 @@ async fn list(connection: &Connection<'_>) -> Result<Vec<Model>, Fault> {
 
 async fn read(connection: &Connection<'_>, request: RequestBuilder, patience: Duration) -> Result<Value, Fault> {
     let mut response = connection.send(request.timeout(patience), patience).await?;
-    let mut body = Vec::new();
-    while let Some(chunk) = response.chunk().await.map_err(|error| Fault::of_transport(&error))? {
-        body.extend_from_slice(&chunk);
-        if body.len() > MAX_LIST_BYTES {
-            return Err(Fault::lasting(FailureKind::Server, "the list of models is larger than 16 MiB"));
-        }
+    let (body, is_cut) = read_up_to(&mut response, MAX_LIST_BYTES).await.map_err(|error| Fault::of_transport(&error))?;
+    if is_cut {
+        return Err(Fault::lasting(FailureKind::Server, "the list of models is larger than 16 MiB"));
     }
     serde_json::from_slice(&body).map_err(|_| Fault::lasting(FailureKind::Settings, "the reply is not JSON"))
 }

@@ -54,14 +54,10 @@ pub async fn send(request: reqwest::RequestBuilder) -> Result<reqwest::Response,
 }
 
 pub async fn body_of(mut response: reqwest::Response) -> Result<Vec<u8>, String> {
-    let mut body = Vec::new();
-    while let Some(chunk) = response.chunk().await.map_err(explain)? {
-        body.extend(chunk);
-        if body.len() > MOST_BYTES {
-            return Err(format!("The response is longer than {} MB.", MOST_BYTES >> 20));
-        }
+    match weft_contracts::http::read_up_to(&mut response, MOST_BYTES).await.map_err(explain)? {
+        (body, false) => Ok(body),
+        (_, true) => Err(format!("The response is longer than {} MB.", MOST_BYTES >> 20)),
     }
-    Ok(body)
 }
 
 fn explain(error: reqwest::Error) -> String {

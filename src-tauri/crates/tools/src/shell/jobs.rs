@@ -8,7 +8,7 @@ use async_trait::async_trait;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use weft_contracts::shell::{JOB_ENDED, JOBS, JobEnded, JobOutput, Jobs};
-use weft_contracts::tool::{self, Call, Manner, Output, TOOLS, ToolError, TypedTool};
+use weft_contracts::tool::{self, Call, Manner, NoArgs, Output, TOOLS, ToolError, TypedTool};
 use weft_contracts::turn::TURN_ENDED;
 use weft_kernel::Plugin;
 use weft_protocol::card::Card;
@@ -156,9 +156,6 @@ impl Output for Printed {
         self.job.exit_code.map(|code| Card::Exit { code: Some(code), timed_out: false })
     }
 }
-
-#[derive(Deserialize, JsonSchema)]
-pub(super) struct NoArgs {}
 
 struct List(Arc<dyn Jobs>);
 

@@ -8,11 +8,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use weft_contracts::shell::{SHELL, Shell};
 use weft_contracts::terminals::{TERMINALS, TerminalSignal, Terminals, Wait};
-use weft_contracts::tool::{self, Call, Manner, Output, TOOLS, ToolError, TypedTool};
+use weft_contracts::tool::{self, Call, Manner, NoArgs, Output, TOOLS, ToolError, TypedTool};
 use weft_kernel::{NoConfig, Plugin};
 use weft_protocol::ask::Approval;
 
-use super::jobs::NoArgs;
 use super::{preview, with_remarks};
 use crate::escalation::Escalation;
 

@@ -7,7 +7,7 @@ use reqwest::{Response, redirect};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use url::Url;
-use weft_contracts::http::{Http, root_cause};
+use weft_contracts::http::{Http, read_up_to, root_cause};
 use weft_contracts::settings::SettingsFile;
 use weft_contracts::tool::{Asker, Call, Manner, Output, ToolError, TypedTool};
 use weft_protocol::ask::Approval;
@@ -130,7 +130,7 @@ async fn read(mut response: Response, url: Url, offset: usize) -> Result<Page, T
         return Err(ToolError::new(format!("{url} is {kind}, not text. Download it with a command if you need it.")));
     }
     let broke_off = |error| ToolError::new(format!("{url} broke off: {}.", root_cause(&error)));
-    let (body, is_cut) = super::read_up_to(&mut response, MAX_DOWNLOAD_BYTES).await.map_err(broke_off)?;
+    let (body, is_cut) = read_up_to(&mut response, MAX_DOWNLOAD_BYTES).await.map_err(broke_off)?;
     tokio::task::spawn_blocking(move || {
         let charset = kind.split_once("charset=").map(|(_, name)| name.trim_matches(['"', ';', ' ']));
         let encoding = charset.and_then(|name| encoding_rs::Encoding::for_label(name.as_bytes())).unwrap_or(encoding_rs::UTF_8);

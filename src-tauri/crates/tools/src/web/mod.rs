@@ -47,16 +47,3 @@ pub fn plugins() -> Vec<Plugin> {
     });
     vec![service::plugin(), tools.inject(TOOLS).inject(HTTP).inject(SETTINGS).inject(ASKER).inject(service::SEARCHER)]
 }
-
-/// The body up to `limit` bytes, and whether there was more.
-async fn read_up_to(response: &mut reqwest::Response, limit: usize) -> reqwest::Result<(Vec<u8>, bool)> {
-    let mut body = Vec::new();
-    while let Some(chunk) = response.chunk().await? {
-        body.extend_from_slice(&chunk);
-        if body.len() > limit {
-            body.truncate(limit);
-            return Ok((body, true));
-        }
-    }
-    Ok((body, false))
-}

@@ -7,7 +7,7 @@ use async_trait::async_trait;
 use url::Url;
 use weft_contracts::api::API;
 use weft_contracts::bus::{BUS, Bus};
-use weft_contracts::http::{HTTP, Http, root_cause};
+use weft_contracts::http::{HTTP, Http, read_up_to, root_cause};
 use weft_contracts::secrets::{Kept, SECRETS, SecretError, Secrets, clean_key};
 use weft_contracts::settings::{SETTINGS, SettingsFile};
 use weft_kernel::{Ctx, Key, NoConfig, Plugin};
@@ -141,7 +141,7 @@ impl Searcher for Service {
         let unreachable = |error| CommandError::new(format!("{name} could not be reached: {}.", root_cause(&error)));
         let request = (engine.request)(&client, base, &key.unwrap_or_default(), query).header("accept", "application/json");
         let mut response = request.send().await.map_err(unreachable)?;
-        let (body, _) = super::read_up_to(&mut response, MAX_ANSWER_BYTES).await.map_err(unreachable)?;
+        let (body, _) = read_up_to(&mut response, MAX_ANSWER_BYTES).await.map_err(unreachable)?;
         let cure = match response.status().as_u16() {
             200..300 => match serde_json::from_slice(&body).ok().and_then(|answer| engine.hits(&answer)) {
                 Some(hits) => return Ok(hits),
