@@ -1,7 +1,8 @@
 //! A Tauri window with one word in it: what the window's benchmark measures Weft against.
 
-#[path = "../src/renderer.rs"]
-mod renderer;
+#[expect(dead_code, reason = "this window starts no other program")]
+#[path = "../src/webview_variables.rs"]
+mod webview_variables;
 
 use std::borrow::Cow;
 
@@ -26,7 +27,7 @@ impl tauri::Assets<tauri::Wry> for OneWord {
 
 fn main() -> tauri::Result<()> {
     // SAFETY: no thread has been started yet.
-    unsafe { renderer::paint_plainly_without_a_gpu() };
+    unsafe { webview_variables::set() };
     tauri::Builder::default()
         .setup(|app| {
             WebviewWindowBuilder::new(app, "main", WebviewUrl::default()).title("Weft").inner_size(1440.0, 900.0).build()?;

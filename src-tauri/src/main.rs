@@ -10,8 +10,8 @@ mod dialogs;
 mod dropped;
 mod opener;
 mod quitting;
-mod renderer;
 mod signals;
+mod webview_variables;
 
 use std::error::Error;
 use std::path::{Path, PathBuf};
@@ -30,7 +30,13 @@ const USAGE: &str = "Usage: weft-desktop [FOLDER]\n\nOpens Weft's window, with a
 fn main() -> ExitCode {
     weft_host::run_helper_if_asked();
     // SAFETY: no thread has been started yet.
-    unsafe { renderer::paint_plainly_without_a_gpu() };
+    unsafe { webview_variables::set() };
+    // With an arena each, every thread that has read a long session would keep that much memory.
+    // SAFETY: this only sets a parameter of the allocator.
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    unsafe {
+        libc::mallopt(libc::M_ARENA_MAX, 2)
+    };
     let argument = std::env::args_os().nth(1).map(PathBuf::from);
     match argument.as_deref().and_then(Path::to_str) {
         Some("--version" | "-V") => println!("weft-desktop {}", env!("CARGO_PKG_VERSION")),

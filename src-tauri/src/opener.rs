@@ -2,9 +2,10 @@
 //!
 //! A file goes only to a text editor, never to its default program: the model names these paths, and that could run one.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
-use std::process::Stdio;
+use std::process::{Command, Stdio};
+use std::time::Duration;
 
 use tauri::Url;
 use weft_protocol::CommandError;
@@ -101,11 +102,9 @@ pub async fn open_in_editor(
             file.display()
         ))
     })?;
-    let mut command = tokio::process::Command::new(program);
-    command.args(arguments(syntax, &file, line.unwrap_or(1))).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
-    #[cfg(unix)]
-    command.process_group(0);
-    command.spawn().map(drop).map_err(|error| CommandError::new(format!("{name} did not start: {error}")))
+    let mut command = Command::new(program);
+    command.args(arguments(syntax, &file, line.unwrap_or(1)));
+    start(command).map(drop).map_err(|error| CommandError::new(format!("{name} did not start: {error}")))
 }
 
 #[tauri::command]
@@ -113,21 +112,30 @@ pub async fn open_url(url: Url) -> Result<(), CommandError> {
     if !matches!(url.scheme(), "http" | "https" | "mailto") {
         return Err(CommandError::new(format!("Weft opens only web and mail links, not {url}")));
     }
-    open::that_detached(url.as_str())
-        .map_err(|_| CommandError::new(format!("No browser could be started. Open this address yourself: {url}")))
+    let opened = open_by_default(url.as_str().as_ref()).await;
+    opened
+        .then_some(())
+        .ok_or_else(|| CommandError::new(format!("No browser could be started. Open this address yourself: {url}")))
 }
 
 #[tauri::command]
 pub async fn open_folder(path: PathBuf) -> Result<(), CommandError> {
-    let failed = || CommandError::new(format!("This folder could not be opened: {}", path.display()));
-    if !path.is_absolute() || !path.is_dir() {
-        return Err(failed());
-    }
-    // A launcher with no file manager fails at once; one that has found one may run for as long as that does.
-    let folder = path.clone();
-    let opening = tokio::task::spawn_blocking(move || open::that(folder));
-    match tokio::time::timeout(std::time::Duration::from_secs(5), opening).await {
-        Ok(Ok(Ok(()))) | Err(_) => Ok(()),
-        Ok(_) => Err(failed()),
-    }
+    let opened = path.is_absolute() && path.is_dir() && open_by_default(path.as_os_str()).await;
+    opened.then_some(()).ok_or_else(|| CommandError::new(format!("This folder could not be opened: {}", path.display())))
+}
+
+/// A launcher with no program for the target fails at once; one that has found one may run for as long as that does.
+async fn open_by_default(target: &OsStr) -> bool {
+    let Some(mut launcher) = open::commands(target).into_iter().find_map(|command| start(command).ok()) else { return false };
+    let ended = tokio::time::timeout(Duration::from_secs(5), launcher.wait()).await;
+    ended.map_or(true, |status| status.is_ok_and(|status| status.success()))
+}
+
+/// The program outlives Weft, and a Ctrl+C in the terminal that started Weft.
+fn start(mut command: Command) -> std::io::Result<tokio::process::Child> {
+    crate::webview_variables::withhold_from(&mut command);
+    let mut command = tokio::process::Command::from(command);
+    #[cfg(unix)]
+    command.process_group(0);
+    command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()
 }

@@ -39,6 +39,8 @@ impl Environment {
     fn inherited(&self) -> Vec<(String, String)> {
         let texts = std::env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
         let mut variables: Vec<_> = texts.filter(|(name, value)| !self.secrets.hides_variable(name, value)).collect();
+        let for_webview = std::env::var("WEFT_WEBVIEW_VARIABLES").unwrap_or_default();
+        variables.retain(|(name, _)| for_webview.split(' ').all(|listed| listed != name));
         variables.push(("HOME".to_owned(), self.home.user.display().to_string()));
         variables
     }
