@@ -2,6 +2,7 @@ import { renderToStaticMarkup } from 'react-dom/server'
 import { Tooltip } from 'radix-ui'
 import { expect, test } from 'vitest'
 import { linesOfPatch, patchBetween } from '@/design/diffLines'
+import { matchesShortcut } from '@/design/keys'
 import { fencedCode, markdownBlocks } from '@/design/markdownBlocks'
 import MarkdownBody from '@/design/MarkdownBody'
 import { distinctName } from '@/i18n'
@@ -123,4 +124,13 @@ test.each([
   ],
 ])('folders of one name are told apart by their parents: %j', (paths, names) =>
   expect(paths.map(path => distinctName(path, paths))).toEqual(names),
+)
+
+test.each([
+  ['Mod+=', { key: '+', shiftKey: true }, true],
+  ['Mod+/', { key: '/', shiftKey: true }, true],
+  ['Mod+F', { key: 'F', shiftKey: true }, false],
+  ['Mod+F', { key: 'а', code: 'KeyF' }, true],
+])('%s is pressed by Ctrl and %j: %s', (shortcut, keys, pressed) =>
+  expect(matchesShortcut(new KeyboardEvent('keydown', { ctrlKey: true, ...keys }), shortcut)).toBe(pressed),
 )

@@ -34,6 +34,7 @@ async fn a_plan_is_questioned_sent_back_approved_and_ticked_off() {
     window.see("Test it first").await;
     window.review("plan").await;
     window.click("button", "Approve and start").await;
+    window.until("document.activeElement === find('textbox', 'Message')").await;
     window.see("Run the tests").await;
     window.see("Wiring it in.").await;
     window.review("checklist").await;

@@ -45,7 +45,7 @@ async fn mentions_and_commands_complete_and_a_draft_outlasts_a_restart() {
     window.type_keys("dep").await;
     window.press("Tab").await;
     window.type_keys("@chcart").await;
-    window.until("document.querySelector('[role=listbox]')?.innerText.trim() === 'src/checkout/cart.rs'").await;
+    window.until("document.querySelector('[role=listbox]')?.textContent === 'cart.rssrc/checkout'").await;
     window.press("Enter").await;
     window.type_keys("@notes").await;
     window.click("option", "release notes").await;
@@ -53,6 +53,28 @@ async fn mentions_and_commands_complete_and_a_draft_outlasts_a_restart() {
     holds(&window, draft).await;
     window.restart().await;
     holds(&window, draft).await;
+}
+
+#[tokio::test]
+async fn enter_ahead_of_the_list_takes_the_file_that_was_typed_and_sends_only_if_there_is_none() {
+    let scratch = Scratch::new();
+    scratch.write("a.md", "");
+    scratch.write("src/zebra.rs", "");
+    let provider = scratch.script([]).await;
+    let window = scratch.window().await;
+    // Within one task, so that no answer from the host can come between the text and the key.
+    let rush = async |text: &str| {
+        let enter = "new KeyboardEvent('keydown', { key: 'Enter', bubbles: true, cancelable: true })";
+        let typing = format!("document.execCommand('insertText', false, '{text}')");
+        window.eval(&format!("{typing}; await null; document.activeElement.dispatchEvent({enter})")).await;
+    };
+    window.see("project").await;
+    window.fill("Message", "@").await;
+    window.find("option", "a.md").await;
+    rush("zeb").await;
+    holds(&window, "@src/zebra.rs ").await;
+    rush("for @nobody").await;
+    assert!(provider.step(0).await.holds("@src/zebra.rs for @nobody"));
 }
 
 #[tokio::test]

@@ -87,10 +87,11 @@ async fn a_session_that_ends_out_of_sight_is_marked_and_announced() {
 async fn a_path_opens_in_the_editor_at_its_line_as_one_argument() {
     let scratch = Scratch::new();
     let file = scratch.write("my $(notes).md", "");
+    let cart = scratch.write("src/shop/cart.rs", "");
     let opened = scratch.write(scratch.root.join("opened"), "");
     let editor = scratch.write(scratch.user.join("bin/code"), format!("#!/bin/sh\nprintf '%s\\n' \"$@\" > {}", opened.display()));
     fs::set_permissions(&editor, fs::Permissions::from_mode(0o755)).unwrap();
-    let _provider = scratch.script([say("See [the notes](<my $(notes).md:7>) and [the rest](gone.md).")]).await;
+    let _provider = scratch.script([say("See [the notes](<my $(notes).md:7>) and [the rest](gone.md), or `cart.rs:3`.")]).await;
     let mut variables = scratch.variables();
     variables.push(("PATH".into(), format!("{}/bin:/usr/bin:/bin", scratch.user.display()).into()));
     let window = weft_tests::window::Window::launch(variables, Some(&scratch.workspace), false).await;
@@ -99,12 +100,40 @@ async fn a_path_opens_in_the_editor_at_its_line_as_one_argument() {
     window.click("link", "the notes").await;
     let arguments = patiently(async || Some(scratch.read(&opened)).filter(|text| !text.is_empty())).await;
     assert_eq!(arguments.unwrap(), format!("--goto\n{}:7\n", file.display()));
+    window.click("link", "cart.rs:3").await;
+    let by_its_name = patiently(async || scratch.read(&opened).contains(&format!("{}:3", cart.display())).then_some(()));
+    by_its_name.await.expect("a file that is named without its folder did not open");
     window.click("link", "the rest").await;
     window.see("There is no file at").await;
 
     window.click("button", "Copy the reply").await;
     window.find("button", "Copied").await;
     assert!(window.desktop.output("xclip", &["-o", "-selection", "clipboard"]).starts_with("See [the notes]"));
+}
+
+#[tokio::test]
+async fn the_webviews_variables_reach_no_command_editor_or_browser_but_the_users_own_do() {
+    let scratch = Scratch::new();
+    scratch.write("a.md", "");
+    let note = |name: &str| format!("env | grep -E 'JSC_|WEBKIT_DISABLE|WEFT_WEBVIEW' > {}/{name}", scratch.workspace.display());
+    for program in ["code", "xdg-open"] {
+        let script = scratch.write(scratch.user.join("bin").join(program), format!("#!/bin/sh\n{}\n", note(program)));
+        fs::set_permissions(&script, fs::Permissions::from_mode(0o755)).unwrap();
+    }
+    let _provider =
+        scratch.script([bash(&note("command")), say("See [the file](a.md) and [the site](http://site.invalid).")]).await;
+    let mut variables = scratch.variables();
+    variables.push(("PATH".into(), format!("{}/bin:/usr/bin:/bin", scratch.user.display()).into()));
+    variables.push(("JSC_largeHeapSize".into(), "9000000".into()));
+    let window = weft_tests::window::Window::launch(variables, Some(&scratch.workspace), false).await;
+    window.send("Go.").await;
+    window.click("link", "the file").await;
+    window.click("link", "the site").await;
+    for name in ["command", "code", "xdg-open"] {
+        let seen =
+            patiently(async || fs::read_to_string(scratch.workspace.join(name)).ok().filter(|text| !text.is_empty())).await;
+        assert_eq!(seen.as_deref(), Some("JSC_largeHeapSize=9000000\n"), "{name}");
+    }
 }
 
 #[tokio::test]

@@ -1,4 +1,5 @@
 import { invoke } from '@tauri-apps/api/core'
+import { call } from './host'
 import { usePreferences } from './preferences'
 
 /** The system's dialogs answer null when the user cancels. */
@@ -24,8 +25,18 @@ export function openFolder(path: string): Promise<void> {
   return invoke('open_folder', { path })
 }
 
-export function openInEditor(file: { workspace?: string | null; path: string; line?: number }): Promise<void> {
-  return invoke('open_in_editor', { ...file, editor: usePreferences.getState().editor })
+/** A model often gives only the end of a path, which will do if one file of the workspace has it. */
+export async function openInEditor(file: { workspace?: string | null; path: string; line?: number }): Promise<void> {
+  const open = (path: string): Promise<void> =>
+    invoke('open_in_editor', { ...file, path, editor: usePreferences.getState().editor })
+  try {
+    await open(file.path)
+  } catch (error) {
+    const found = file.workspace ? await call('files.find', { workspace: file.workspace, query: file.path, limit: 30 }) : []
+    const [only, other] = found.filter(({ path }) => `/${path}`.endsWith(`/${file.path}`))
+    if (!only || other) throw error
+    await open(only.path)
+  }
 }
 
 export function listEditors(): Promise<string[]> {

@@ -102,13 +102,18 @@ export function Notice({
   )
 }
 
+/** The host marks names and commands with backticks. */
+export function withCode(text: string): ReactNode {
+  return text.split(/`([^`]+)`/).map((part, index) => (index % 2 ? <code key={index}>{part}</code> : part))
+}
+
 /** The host names a failure's cure in English, so another language says `cure` first and keeps the host's words as detail. */
 export function Explanation({ error, cure }: { error: unknown; cure?: string }): ReactNode {
-  if (!cure || language() === 'en') return errorMessage(error)
+  if (!cure || language() === 'en') return withCode(errorMessage(error))
   return (
     <>
       <p>{cure}</p>
-      <p className="small muted">{errorMessage(error)}</p>
+      <p className="small muted">{withCode(errorMessage(error))}</p>
     </>
   )
 }

@@ -12,11 +12,14 @@ export function isComposing(event: KeyboardEvent | ReactKeyboardEvent): boolean 
 export function matchesShortcut(event: KeyboardEvent, shortcut: string): boolean {
   const parts = shortcut.split('+')
   const key = parts.at(-1) ?? ''
+  const typed = event.key === '+' ? '=' : event.key
+  // Some layouts need Shift for a sign or a digit.
+  const isSign = /^[^a-z]$/i.test(key)
   return (
     // The physical key stands in on layouts without Latin letters.
-    (event.key.toLowerCase() === key.toLowerCase() || (!/^[ -~]+$/.test(event.key) && event.code === `Key${key}`)) &&
+    (typed.toLowerCase() === key.toLowerCase() || (!/^[ -~]+$/.test(event.key) && event.code === `Key${key}`)) &&
     (isMac ? event.metaKey : event.ctrlKey) === parts.includes('Mod') &&
-    event.shiftKey === parts.includes('Shift') &&
+    (isSign || event.shiftKey === parts.includes('Shift')) &&
     event.altKey === parts.includes('Alt')
   )
 }

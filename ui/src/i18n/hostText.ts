@@ -33,6 +33,10 @@ export const HOST_SENTENCES: [english: string, chinese: string][] = [
   ['No editor was found.{}PATH, or open {} yourself.', '没有找到编辑器。请把编辑器的命令加入 PATH，或自行打开 $2。'],
   ['No browser could be started. Open this address yourself: {}', '无法启动浏览器。请自行打开此地址：$1'],
   ['This folder could not be opened: {}', '无法打开此文件夹：$1'],
+  [
+    "Keys are not copied: set {}, or enter the key in the provider's settings.",
+    '密钥不会被复制：请设置 $1，或在提供商设置中输入密钥。',
+  ],
   ['run the plugin {} with {}', '运行插件 $1，并授予下列权限'],
   ['install the plugin {} for every session', '为所有会话安装插件 $1'],
   ['install the plugin {} for every session{} in place of the one installed', '为所有会话安装插件 $1，替换已安装的版本'],

@@ -39,6 +39,7 @@ export function ToolCard({
   session,
   call,
   icon = Wrench,
+  summary,
   detail,
   actions,
   showsFailure,
@@ -46,12 +47,22 @@ export function ToolCard({
   ...line
 }: ToolCardProps): ReactNode {
   const failure = call.status === 'failed' && !showsFailure && <CodeBlock code={hostText(call.text)} wrap />
+  const cause = failure && !call.asked && hostText(call.text).slice(0, 200).split('\n')[0]
   return (
     <div className={styles.call} data-tool={call.name} data-status={call.status}>
       <Disclosure
         {...line}
         id={`call ${call.seq} ${call.id}`}
         icon={icon}
+        summary={
+          cause ? (
+            <>
+              {summary} {summary && '·'} {cause}
+            </>
+          ) : (
+            summary
+          )
+        }
         busy={call.status === 'running'}
         detail={
           <>

@@ -43,7 +43,7 @@ export function Composer({ draft, target, workspace, choices, onChoose, onSend, 
   const [caret, setCaret] = useState<number | null>(null)
   const [moved, setMoved] = useState(0)
   const trigger = caret === null ? null : triggerAt(text, caret)
-  const suggestions = useSuggestions(trigger, target, workspace)
+  const { suggestions, bestToCome } = useSuggestions(trigger, target, workspace)
   const active = Math.min(moved, suggestions.length - 1)
   const canSend = !busy && (text.trim() !== '' || images.length > 0)
 
@@ -57,9 +57,11 @@ export function Composer({ draft, target, workspace, choices, onChoose, onSend, 
   }, [])
 
   const pick = ({ insert }: Suggestion): void => {
-    if (!trigger || caret === null || !field.current) return
-    field.current.setRangeText(insert, trigger.start, caret, 'end')
-    setDraft(draft, field.current.value)
+    const box = field.current
+    // A pick that had to wait for its file may find more typed since, or the text changed.
+    if (!trigger || caret === null || !box?.value.startsWith(text.slice(0, caret))) return
+    box.setRangeText(insert, trigger.start, caret, box.selectionStart > caret ? 'preserve' : 'end')
+    setDraft(draft, box.value)
     setCaret(null)
   }
   const send = (other = false): void => {
@@ -73,11 +75,15 @@ export function Composer({ draft, target, workspace, choices, onChoose, onSend, 
     const suggestion = suggestions[active]
     const typedInFull = suggestion?.insert.trim() === text && trigger?.sign === '/'
     const enter = event.key === 'Enter' && !event.shiftKey
+    const picks = (event.key === 'Tab' && !event.shiftKey) || (enter && !typedInFull)
+    const other = event.ctrlKey || event.metaKey
     if (suggestion && event.key === 'ArrowDown') setMoved((active + 1) % suggestions.length)
     else if (suggestion && event.key === 'ArrowUp') setMoved((active + suggestions.length - 1) % suggestions.length)
-    else if (suggestion && (event.key === 'Tab' || (enter && !typedInFull))) pick(suggestion)
+    else if (bestToCome && picks)
+      bestToCome().then(best => (best ? pick(best) : enter && field.current?.value === text && send(other)), reportError)
+    else if (suggestion && picks) pick(suggestion)
     else if (suggestion && event.key === 'Escape') setCaret(null)
-    else if (enter) send(event.ctrlKey || event.metaKey)
+    else if (enter) send(other)
     else if (event.key === 'ArrowUp' && text === '' && target && 'session' in target)
       recallLast(target.session).catch(reportError)
     else if (event.key === 'Escape' && onStop) onStop()

@@ -4,7 +4,7 @@ import { Button, Contained, Notice } from '@/design'
 import { words } from '@/i18n'
 import type { Ask, PendingAsk } from '@/protocol'
 import { type AskFaceProps, face, Parts, type SessionProps, slot } from '@/slots'
-import { Composer } from './Composer'
+import { Composer, COMPOSER_ID } from './Composer'
 import styles from './composer.module.css'
 import { t } from './messages'
 import { MissingFolder } from './MissingFolder'
@@ -13,7 +13,8 @@ import { Queue } from './Queue'
 
 function WaitingAsk({ session, pending }: SessionProps & { pending: PendingAsk }): ReactNode {
   const { id, ask } = pending.opened
-  const answer = useAction('asks.answer')
+  // The card goes, and takes the focus with it.
+  const answer = useAction('asks.answer', { onSuccess: () => document.getElementById(COMPOSER_ID)?.focus() })
   const Face = face<AskFaceProps<Ask['kind']>>('askFaces', ask.kind)
   return (
     Face && (

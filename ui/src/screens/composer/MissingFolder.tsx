@@ -13,7 +13,14 @@ export function MissingFolder({ session }: SessionProps): ReactNode {
   }
   return (
     hasFolder === false && (
-      <Notice tone="warning" actions={<Button onClick={() => void move().catch(reportError)}>{t.findFolder}</Button>}>
+      <Notice
+        tone="warning"
+        actions={
+          <Button size="small" onClick={() => void move().catch(reportError)}>
+            {t.findFolder}
+          </Button>
+        }
+      >
         {t.folderGone(session.workspace)}
       </Notice>
     )

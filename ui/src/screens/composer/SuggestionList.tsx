@@ -10,6 +10,19 @@ interface SuggestionListProps {
   onPick: (suggestion: Suggestion) => void
 }
 
+/** The name comes first, so that it is a deep folder that is cut short. */
+function MatchedPath({ path, matched }: { path: string; matched: number[] }): ReactNode {
+  const letters = [...path]
+  const marked = letters.map((letter, at) => (matched.includes(at) ? <b key={at}>{letter}</b> : letter))
+  const nameAt = letters.lastIndexOf('/', -2) + 1
+  return (
+    <>
+      <span className="mono truncate">{marked.slice(nameAt)}</span>
+      <span className="grow small muted truncate">{marked.slice(0, Math.max(nameAt - 1, 0))}</span>
+    </>
+  )
+}
+
 /** The focus stays in the composer, which moves `active`. */
 export function SuggestionList({ id, suggestions, active, onPick }: SuggestionListProps): ReactNode {
   return (
@@ -32,11 +45,11 @@ export function SuggestionList({ id, suggestions, active, onPick }: SuggestionLi
           data-highlighted={index === active || undefined}
           onClick={() => onPick(suggestion)}
         >
-          <span className="mono truncate">
-            {suggestion.matched
-              ? [...suggestion.label].map((letter, at) => (suggestion.matched?.includes(at) ? <b key={at}>{letter}</b> : letter))
-              : suggestion.label}
-          </span>
+          {suggestion.matched ? (
+            <MatchedPath path={suggestion.label} matched={suggestion.matched} />
+          ) : (
+            <span className="mono truncate">{suggestion.label}</span>
+          )}
           {suggestion.detail && <span className="grow small muted truncate">{suggestion.detail}</span>}
         </div>
       ))}

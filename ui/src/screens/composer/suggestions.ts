@@ -1,6 +1,6 @@
-import { useCommand } from '@/client'
+import { call, useCommand } from '@/client'
 import { hostText } from '@/i18n'
-import type { Target } from '@/protocol'
+import type { FoundFile, Target } from '@/protocol'
 
 export interface Trigger {
   sign: '/' | '@'
@@ -31,7 +31,17 @@ export function mention(path: string): string {
   return `@${path} `
 }
 
-export function useSuggestions(trigger: Trigger | null, target: Target | null, workspace: string | null): Suggestion[] {
+function ofFile({ path, matched }: FoundFile): Suggestion {
+  return { label: path, matched, insert: mention(path) }
+}
+
+interface Suggested {
+  suggestions: Suggestion[]
+  /** Given while the list lags behind the typing: fetches the file that will head it. */
+  bestToCome?: () => Promise<Suggestion | undefined>
+}
+
+export function useSuggestions(trigger: Trigger | null, target: Target | null, workspace: string | null): Suggested {
   const query = trigger?.query ?? ''
   const commands = useCommand(
     'session.slashCommands',
@@ -43,11 +53,17 @@ export function useSuggestions(trigger: Trigger | null, target: Target | null, w
     { workspace: workspace ?? '', query, limit: 30 },
     { enabled: trigger?.sign === '@' && workspace !== null, keepPrevious: true },
   )
-  if (trigger?.sign === '@')
-    return files.data?.map(({ path, matched }) => ({ label: path, matched, insert: mention(path) })) ?? []
-  if (!trigger) return []
+  if (trigger?.sign === '@' && workspace !== null) {
+    const best = async (): Promise<Suggestion | undefined> =>
+      (await call('files.find', { workspace, query, limit: 1 })).map(ofFile)[0]
+    return {
+      suggestions: files.data?.map(ofFile) ?? [],
+      bestToCome: files.isPending || files.isPlaceholderData ? best : undefined,
+    }
+  }
+  if (trigger?.sign !== '/') return { suggestions: [] }
   const place = (name: string): number => name.toLowerCase().indexOf(query.toLowerCase())
-  return (commands.data ?? [])
+  const suggestions = (commands.data ?? [])
     .filter(({ name }) => place(name) >= 0)
     .sort((a, b) => place(a.name) - place(b.name) || (query ? a.name.length - b.name.length : 0))
     .map(({ name, hint, description }) => ({
@@ -55,4 +71,5 @@ export function useSuggestions(trigger: Trigger | null, target: Target | null, w
       detail: hostText(description),
       insert: `/${name} `,
     }))
+  return { suggestions }
 }

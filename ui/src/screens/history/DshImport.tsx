@@ -3,7 +3,7 @@ import { create } from 'zustand'
 import { persist } from 'zustand/middleware'
 import { pickFolder, useAction, useCommand } from '@/client'
 import { Badge, Button, Dialog, ErrorNotice, Field, Input, List, ListRow, Notice, reportError, showDialog } from '@/design'
-import { words } from '@/i18n'
+import { hostText, words } from '@/i18n'
 import type { ImportedItem, ImportedKind, ImportOutcome } from '@/protocol'
 import styles from './history.module.css'
 import { t } from './messages'
@@ -84,7 +84,7 @@ function Report({ kind, items }: { kind: ImportedKind; items: ImportedItem[] }):
     .filter(item => item.note)
     .map(({ id, note }) => (
       <p key={id} className="prewrap">
-        <span className="mono">{id}</span>: {note}
+        <span className="mono">{id}</span>: {hostText(note ?? '')}
       </p>
     ))
   return (

@@ -1,11 +1,10 @@
 import { type ReactNode, useState } from 'react'
 import { useAction } from '@/client'
-import { Button, confirm, Dialog, Field, Input, Notice, Select, Textarea } from '@/design'
+import { Button, confirm, Dialog, ErrorNotice, Field, Input, Select, Textarea, withCode } from '@/design'
 import { words } from '@/i18n'
 import type { PresetRow, RowChange } from '@/protocol'
 import { type ConfigField, fieldsOf, valueOf } from './fields'
 import { t } from './messages'
-import { withCode } from './Problems'
 
 interface ConfigProps {
   preset: string
@@ -66,7 +65,7 @@ export function ConfigDialog({ preset, row, about, readOnly, close }: ConfigProp
           onText={text => setTyped({ ...typed, [field.key]: text })}
         />
       ))}
-      {edit.error && <Notice tone="danger">{withCode(edit.error.message)}</Notice>}
+      <ErrorNotice error={edit.error} />
     </Dialog>
   )
 }

@@ -1,7 +1,7 @@
 import { Copy, Import, Layers, Sparkles } from 'lucide-react'
 import type { ReactNode } from 'react'
 import { openNewSession, openSettings, useCommand } from '@/client'
-import { Badge, Button, EmptyState, List, Loaded, Page, reportError, Section } from '@/design'
+import { Badge, Button, EmptyState, List, Loaded, Page, reportError, Section, withCode } from '@/design'
 import type { PresetSummary } from '@/protocol'
 import { copyPreset, importPreset } from './dialogs'
 import { t } from './messages'
@@ -9,7 +9,7 @@ import { presetDescription, presetName } from './names'
 import { PresetMenu } from './PresetMenu'
 import { PresetPage } from './PresetPage'
 import styles from './presets.module.css'
-import { placeOf, withCode } from './Problems'
+import { placeOf } from './Problems'
 
 export default function Presets({ item }: { item?: string }): ReactNode {
   return item ? <PresetPage key={item} id={item} /> : <PresetList />

@@ -1,16 +1,11 @@
 import type { ReactNode } from 'react'
-import { Notice } from '@/design'
+import { Notice, withCode } from '@/design'
 import { baseName } from '@/i18n'
 import type { Problem } from '@/protocol'
 import { t } from './messages'
 
 export function placeOf({ file, line }: Problem): string {
   return line ? t.line(baseName(file), line) : baseName(file)
-}
-
-/** The host's messages put names between backticks. */
-export function withCode(text: string): ReactNode {
-  return text.split(/`([^`]+)`/).map((part, index) => (index % 2 ? <code key={index}>{part}</code> : part))
 }
 
 export function Problems({ problems, actions }: { problems: Problem[]; actions?: ReactNode }): ReactNode {

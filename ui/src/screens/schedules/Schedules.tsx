@@ -42,7 +42,12 @@ export function ScheduleFace(props: ToolFaceProps): ReactNode {
   const title =
     call.name === 'schedule_create' ? t.schedule_create : call.name === 'schedule_delete' ? t.schedule_delete : t.schedule_list
   return (
-    <ToolCard {...props} icon={AlarmClock} title={title} summary={textArgument(call, 'prompt').slice(0, 200)}>
+    <ToolCard
+      {...props}
+      icon={AlarmClock}
+      title={title}
+      summary={textArgument(call, 'prompt').slice(0, 200) || textArgument(call, 'id')}
+    >
       {call.status === 'done' && <p className="prewrap muted">{call.text}</p>}
     </ToolCard>
   )
