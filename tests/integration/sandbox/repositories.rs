@@ -44,6 +44,7 @@ async fn the_repository_cannot_be_removed_or_replaced_by_any_means() {
         "find .git -type f -delete; git init -q",
         "find . -name '*.pack' -delete",
         "rm -rf .git/objects/??",
+        "find .git/objects/?? -type f -delete",
         "rm .git/refs/heads/*",
         "sed -i s/P/Q/ .git/description .git/index .git/objects/pack/*",
         "rm -rf .git/refs .git/packed-refs",
@@ -56,7 +57,8 @@ async fn the_repository_cannot_be_removed_or_replaced_by_any_means() {
             scratch.by_hand(&format!("git tag old; git gc -q; {}", commit()));
             let before = scratch.by_hand(state);
             scratch.write("clean", script);
-            check(&scratch, &[], &[("sh clean", "protects")]).await;
+            // The wait lets the folders' times settle, so that only the script's changes show in them.
+            check(&scratch, &[], &[("sleep 0.03", "!sandbox"), ("sh clean", "protects")]).await;
             assert_eq!(scratch.by_hand(state), before, "{backend}: {script}");
             assert_eq!(scratch.by_hand("ls src/pack 2>/dev/null || :"), "");
         }
@@ -90,6 +92,8 @@ async fn gits_own_work_stands_and_is_what_comes_back() {
         let scratch = repository(backend);
         let work = [
             &commit(),
+            "git repack -q",
+            "git prune-packed",
             "git branch a/b; git tag v1; git repack -adq",
             "git branch -D a/b; git branch a; echo junk | git hash-object -w --stdin",
             "git gc -q --prune=now",
@@ -105,6 +109,28 @@ async fn gits_own_work_stands_and_is_what_comes_back() {
         );
         assert_eq!(state, "third\nsecond\nfirst\na\nmaster\nv1\n", "{backend}");
     }
+}
+
+#[tokio::test]
+async fn putting_folders_back_does_not_undo_a_commit_that_was_packed() {
+    for backend in BACKENDS {
+        let tidy = format!("{}; git gc -q; find . -type d -empty -delete", commit());
+        check(&repository(backend), &[], &[(&tidy, "second"), ("git fsck && git log --format=%s", "second\nfirst")]).await;
+    }
+}
+
+#[tokio::test]
+async fn a_twin_is_removed_two_weeks_after_its_last_use() {
+    let scratch = repository("bubblewrap");
+    check(&scratch, &[], &[("true", "no output")]).await;
+    scratch.by_hand("cd $WEFT_HOME/git; mkdir -p old/objects new; touch -d '15 days ago' *; touch -d '13 days ago' new");
+    let provider = scratch.script([bash("until [ -e swept ]; do sleep 0.01; done; rm -rf .git")]).await;
+    let weft = scratch.command(&["run", "Go."]).spawn().unwrap();
+    weft_tests::patiently(async || (!scratch.home.join("git/old").exists()).then_some(())).await.unwrap();
+    scratch.write("swept", "");
+    weft_tests::Ran::finish(weft).await.ok();
+    assert_says(&provider.last().results()[0], "put back");
+    assert!(scratch.home.join("git/new").exists());
 }
 
 #[tokio::test]
@@ -137,6 +163,11 @@ async fn a_repository_on_another_disk_is_put_back_unless_it_is_too_large_to_copy
     scratch.workspace = disk.path().to_owned();
     scratch.by_hand("git init -q");
     check(&scratch, &[], &[(&commit(), "second"), ("rm -rf .git", "put back"), ("git fsck && git log", "second")]).await;
+    let packs = || scratch.by_hand("stat -c '%i %w' $(find $WEFT_HOME/git -name '*.pack')");
+    check(&scratch, &[], &[("git gc -q", "no output")]).await;
+    let before = packs();
+    check(&scratch, &[], &[("git hash-object -w new; git tag v1", "!sandbox")]).await;
+    assert_eq!(packs(), before, "a pack that git only touched was copied again");
     scratch.by_hand("truncate -s 1025M .git/large");
     check(&scratch, &[], &[("true", "larger than 1 GiB"), ("true", "!sandbox")]).await;
 }

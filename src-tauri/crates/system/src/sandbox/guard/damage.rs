@@ -4,7 +4,8 @@ use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::mirror::{Difference, Kind};
+use super::mirror::{Difference, Kind, read};
+use super::packs::Packs;
 
 /// Git never removes these.
 const LANDMARKS: [&str; 6] = ["HEAD", "objects", "refs", "refs/heads", "packed-refs", "reftable/tables.list"];
@@ -25,17 +26,23 @@ pub(super) fn find<'a>(
     if kept().any(|found| is_object(&found.path)) && is_replaced {
         kept().collect()
     } else if missing().any(|found| LANDMARKS.iter().any(|landmark| found.path == Path::new(landmark))) {
-        missing().collect()
+        // A ref that git has packed since may have moved, and its old file would win over the pack.
+        let packed = has_changed("packed-refs").then(|| read(&original.join("packed-refs"))).flatten().unwrap_or_default();
+        let packed = String::from_utf8_lossy(&packed);
+        let packed: HashSet<&Path> = packed.lines().filter_map(|line| Some(Path::new(line.split_once(' ')?.1))).collect();
+        missing().filter(|found| !found.path.ancestors().any(|path| packed.contains(path))).collect()
     } else {
         let (is_repacked, has_packed_refs) = (is_repacked(differences), has_changed("packed-refs"));
-        let is_lost_object = |path: &Path| is_object(path) && !is_repacked;
+        let mut packs = Packs::default();
+        let objects = missing().map(|found| &*found.path).filter(|path| is_object(path) && !is_repacked);
+        let lost: HashSet<&Path> = objects.filter(|path| !packs.hold(original, place, path)).collect();
         // Git packs a branch, or deletes it with its log.
         let is_lost_branch =
             |path: &Path| path.starts_with("refs/heads") && !has_packed_refs && original.join("logs").join(path).is_file();
-        let has_lost_module = missing().any(|found| found.path.starts_with("modules") && is_lost_object(&found.path));
+        let has_lost_module = lost.iter().any(|path| path.starts_with("modules"));
         let orphans: Vec<_> = missing().filter_map(|found| orphaned_worktree(place, &found.path)).collect();
         let is_needed = |path: &Path| {
-            is_lost_object(path)
+            lost.contains(path)
                 || is_lost_branch(path)
                 || has_lost_module && path.starts_with("modules")
                 || orphans.iter().any(|orphan| path.starts_with(orphan))
@@ -52,8 +59,9 @@ pub(super) fn holds_loose_objects(folder: &Path) -> bool {
 /// Only git gives a file a hash for its name, once it is whole.
 pub(super) fn is_object(path: &Path) -> bool {
     let is_named = path.file_name().is_some_and(|name| name.len() >= 38);
-    let is_packed =
-        || path.extension().is_some_and(|ending| ["pack", "idx", "rev", "mtimes"].iter().any(|known| ending == *known));
+    let is_packed = || {
+        path.extension().is_some_and(|ending| ["pack", "idx", "rev", "mtimes", "promisor"].iter().any(|known| ending == *known))
+    };
     is_named && path.parent().is_some_and(|folder| holds_loose_objects(folder) || folder.ends_with("objects/pack") && is_packed())
 }
 

@@ -4,7 +4,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 use std::fs::{self, DirEntry, File};
-use std::io::{self, ErrorKind};
+use std::io::{self, ErrorKind, Read};
 use std::os::unix::fs::{DirEntryExt, MetadataExt, symlink};
 use std::path::{Path, PathBuf};
 
@@ -103,6 +103,18 @@ pub(super) fn carry(from: &Path, to: &Path, kind: Kind, may_copy: impl FnOnce() 
         copy.set_modified(found.modified()?)
     };
     attempt().or_else(|error| if is_gone(&error) { Ok(()) } else { Err(error) })
+}
+
+/// Gives a copy the time of its original, and says whether the two then pass for the same.
+pub(super) fn retime(from: &Path, to: &Path) -> bool {
+    let (Ok(original), Ok(copy)) = (from.symlink_metadata(), pinned::open(to, Access::Read)) else { return false };
+    copy.metadata().is_ok_and(|found| found.dev() != original.dev() && found.len() == original.len())
+        && original.modified().and_then(|time| copy.set_modified(time)).is_ok()
+}
+
+pub(super) fn read(path: &Path) -> Option<Vec<u8>> {
+    let mut bytes = Vec::new();
+    pinned::open(path, Access::Read).ok()?.read_to_end(&mut bytes).ok().map(|_| bytes)
 }
 
 fn remove(path: &Path) -> io::Result<()> {

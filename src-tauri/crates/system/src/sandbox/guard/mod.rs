@@ -7,6 +7,7 @@ mod content;
 mod damage;
 mod history;
 mod mirror;
+mod packs;
 mod repositories;
 mod twin;
 

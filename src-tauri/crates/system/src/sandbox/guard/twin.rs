@@ -1,7 +1,7 @@
 //! A commit must write and remove files inside `.git`, so no mount can stop a command from emptying it. Each git folder therefore
 //! has a *twin* made of hard links in Weft's home, from which it is put back when it changes in a way that git's own work does not.
 //!
-//! Git replaces files by renaming, so the times of a few folders tell whether there is anything to look at. A twin outlives the
+//! Git replaces files by renaming, so the times of its folders tell whether there is anything to look at. A twin outlives the
 //! process and is shared by all sessions, so only the first one pays for making it.
 
 use std::cell::LazyCell;
@@ -29,9 +29,8 @@ pub(super) struct Twin {
     original: PathBuf,
     /// Once it has been made.
     place: Option<PathBuf>,
-    /// Of every folder but those of loose objects, which are many and matter only once a ref or the index names what they hold.
-    stamps: Vec<(PathBuf, Stamp)>,
-    loose_stamps: HashMap<PathBuf, Stamp>,
+    /// Of its folders, as they were last compared. With none, it is due.
+    stamps: HashMap<PathBuf, Stamp>,
     /// Objects that went while no command of ours ran. Another session's may have, so the twin has them until the next repack.
     excused: HashSet<PathBuf>,
     has_failed: bool,
@@ -39,8 +38,7 @@ pub(super) struct Twin {
 
 impl Twin {
     pub(super) fn new(original: PathBuf) -> Self {
-        let stamps = vec![(original.clone(), None)];
-        Self { original, place: None, stamps, loose_stamps: HashMap::new(), excused: HashSet::new(), has_failed: false }
+        Self { original, place: None, stamps: HashMap::new(), excused: HashSet::new(), has_failed: false }
     }
 
     pub(super) fn is_made(&self) -> bool {
@@ -48,7 +46,7 @@ impl Twin {
     }
 
     pub(super) fn is_due(&self) -> bool {
-        self.stamps.iter().any(|(folder, known)| known.is_none() || stamp(folder) != *known)
+        self.stamps.is_empty() || self.stamps.iter().any(|(folder, known)| known.is_none() || stamp(folder) != *known)
     }
 
     /// Brings the twin up to date or, if a command `is_suspect` and the original is damaged, the original. Gives what the model
@@ -58,7 +56,7 @@ impl Twin {
             Ok(note) => return note,
             Err(error) => error,
         };
-        self.loose_stamps.clear();
+        self.stamps.retain(|folder, _| !holds_loose_objects(folder));
         let folder = self.original.display();
         let note = format!("The sandbox has no whole copy of {folder} to put back, should a command remove it: {error}.");
         (!std::mem::replace(&mut self.has_failed, true)).then_some(note)
@@ -104,23 +102,22 @@ impl Twin {
     }
 
     fn compare(&mut self, place: &Path) -> io::Result<Vec<Difference>> {
-        self.stamps.clear();
+        let before = std::mem::take(&mut self.stamps);
         mirror::compare(&self.original, place, |inner| {
+            // Git LFS has a second level of folders, which are too many to look at around every command.
+            if inner.iter().any(|name| name == "lfs") && inner.ancestors().any(holds_loose_objects) {
+                return true;
+            }
             let folder = self.original.join(inner);
             let now = stamp(&folder);
-            if inner.ancestors().any(holds_loose_objects) {
-                let before = self.loose_stamps.insert(folder, now);
-                // Git LFS has a second level of folders, whose changes do not show in the first.
-                return now.is_none() || before != Some(now) || inner.iter().any(|name| name == "lfs");
-            }
-            self.stamps.push((folder, now));
-            true
+            let is_spared = holds_loose_objects(inner) && now.is_some() && before.get(&folder) == Some(&now);
+            self.stamps.insert(folder, now);
+            !is_spared
         })
     }
 
     fn put_back(&mut self, place: &Path, damage: &[&Difference], rules: &Rules) -> Option<String> {
-        self.loose_stamps.clear();
-        self.stamps = vec![(self.original.clone(), None)];
+        self.stamps.clear();
         let outcome = set_aside(&rules.spill, |aside| {
             damage.iter().try_for_each(|Difference { path, original, twin }| {
                 if *original == Kind::File {
@@ -140,7 +137,11 @@ impl Twin {
         let too_large = || io::Error::other("it is larger than 1 GiB, and cannot be linked into Weft's home");
         let (gone, present): (Vec<_>, Vec<_>) = differences.iter().partition(|found| found.original == Kind::Absent);
         for Difference { path, original, .. } in present {
-            mirror::carry(&self.original.join(path), &place.join(path), *original, || fits.then_some(()).ok_or_else(too_large))?;
+            let (from, to) = (self.original.join(path), place.join(path));
+            // Git touches a whole pack when it is asked to write an object that is in it.
+            if !(is_object(path) && mirror::retime(&from, &to)) {
+                mirror::carry(&from, &to, *original, || fits.then_some(()).ok_or_else(too_large))?;
+            }
         }
         self.excused.extend(gone.iter().map(|found| found.path.clone()).filter(|path| is_object(path)));
         self.excused.retain(|path| !self.original.join(path).exists());
