@@ -109,3 +109,13 @@ async fn a_mention_is_found_by_a_few_letters_of_its_path() {
     assert_eq!(find("").await[0]["path"], "src/");
     assert_eq!(find("out.rs").await, json!([]));
 }
+
+#[tokio::test]
+async fn a_line_too_long_to_search_is_owned_up_to() {
+    let scratch = Scratch::new();
+    scratch.write("long", "x".repeat(65 << 20) + "hit");
+    scratch.write("short", "hit");
+    let result = scratch.results(&[], [call("grep", json!({ "pattern": "hit" }))]).await.remove(0);
+    assert_says(&result, "short\n1: hit");
+    assert_says(&result, "could not be");
+}

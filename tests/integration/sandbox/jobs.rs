@@ -81,3 +81,11 @@ async fn a_run_ends_without_waiting_for_its_jobs() {
     Scratch::new().run(&[], [in_background(&sleep)]).await;
     until_running(&sleep, 0).await;
 }
+
+#[tokio::test]
+async fn the_oldest_ended_job_makes_room_for_the_fifty_first() {
+    let replies = (1..=51).flat_map(|id| [in_background("true"), job("job_output", id)]).chain([call("job_list", json!({}))]);
+    let listed = Scratch::new().results(&[], replies).await.pop().unwrap();
+    assert_eq!(listed.matches("bash-").count(), 50, "{listed}");
+    assert_says(&listed, "bash-51");
+}

@@ -133,3 +133,15 @@ async fn typing_into_a_terminal_with_more_access_asks_again() {
     chat.wait().await;
     assert!(!scratch.root.join("outside").exists());
 }
+
+#[tokio::test]
+async fn terminals_and_the_lines_of_a_result_are_limited() {
+    let open =
+        |command: &str| call("terminal_open", json!({ "command": format!("{command}; echo ready; cat"), "wait_for": "ready" }));
+    let replies = (0..9).map(|index| open(if index == 0 { "seq 100000" } else { "true" }));
+    let results = with_terminals().results(&["--preset", "mine"], replies).await;
+    assert_says(&results[0], "100000\nready");
+    assert!((400..440).contains(&results[0].lines().count()), "{}", results[0]);
+    assert_says(&results[7], "ready");
+    assert_says(&results[8], "8 terminals");
+}

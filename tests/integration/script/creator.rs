@@ -244,6 +244,8 @@ async fn presets_are_copied_and_written_with_approval_and_the_skills_examples_mo
         (write("standard", "[]"), "built in"),
         (call("cordis_preset_copy", json!({ "from": "standard", "id": "mine" })), "tool-fs"),
         (write("mine", "- { id: a, name: tool-bsah }"), "Nothing was written"),
+        (write("mine", &"#\n".repeat(103_000)), "at most 200 KB"),
+        (write("mine", &"#".repeat(8001)), "lines of 8000 bytes"),
         (write_file("../../settings.yaml"), "no plain path"),
         (write_file("preset.yml"), "Written"),
     ];

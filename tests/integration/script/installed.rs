@@ -40,7 +40,10 @@ async fn what_cannot_be_installed_is_refused_with_its_cause_and_changes_nothing(
     scratch.weft(&["plugins", "install", "good/p.ts"]).await.ok();
     scratch.write("big/index.ts", vec![b' '; 17 << 20]);
     (0..1000).for_each(|name| drop(scratch.write(format!("many/{name}.md"), "")));
+    scratch.by_hand("truncate -s 257M filler; tar -c filler | head -c 4096 | gzip >bomb.tgz; rm filler");
     let cases = [
+        ("i.txt", "", "bomb.tgz", "more than 256 MB"),
+        ("j/package.json", &format!("{{ \"name\": \"{}\", \"main\": \"package.json\" }}", "j".repeat(65)), "j", "up to 64"),
         ("a/p.ts", "export function apply() { throw new Error('boom') }", "a/p.ts", "boom"),
         ("b/p.ts", "export const capabilities = ['storage']; export function apply() {}", "b/p.ts", "--yes"),
         ("c/p.ts", "import 'left-pad'", "c/p.ts", "no packages"),

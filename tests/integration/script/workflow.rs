@@ -74,3 +74,12 @@ async fn misuse_ends_the_script_at_its_line() {
         assert_says(&run(&Scratch::new(), script).await.1, expected);
     }
 }
+
+#[tokio::test]
+async fn phases_past_a_thousand_are_not_shown() {
+    let scratch = Scratch::new();
+    let (chat, result) = run(&scratch, "for (let i = 0; i < 1001; i++) phase(i)\nreturn await agent('<task a>')").await;
+    assert_eq!(result, "A");
+    let steps = chat.records::<WorkflowProgress>().await;
+    assert_eq!(steps.iter().filter(|progress| matches!(progress.step, WorkflowStep::Phase { .. })).count(), 1000);
+}

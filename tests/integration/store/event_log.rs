@@ -118,3 +118,14 @@ async fn what_is_stored_is_private_to_its_user() {
         assert_eq!(scratch.home.join(name).metadata().unwrap().permissions().mode() & 0o077, 0, "{name}");
     }
 }
+
+#[tokio::test]
+async fn a_full_session_takes_no_more_events() {
+    let scratch = Scratch::new();
+    let (_host, store) = boot(&scratch).await;
+    let session = stored(&*store, &scratch.workspace, turn(1, "a", "b"));
+    let to_the_end = "UPDATE events SET key = key | 0xFFFFFF WHERE type = 'turn/end'";
+    rusqlite::Connection::open(scratch.home.join("weft.db")).unwrap().execute_batch(to_the_end).unwrap();
+    let refused = store.open(&session).unwrap().append(turn(2, "c", "d")).unwrap_err();
+    assert_says(&refused.to_string(), "at most 16777215 events");
+}

@@ -13,7 +13,9 @@ async fn a_session_is_renamed_pinned_archived_and_restored() {
     chat.call("session.rename", json!({ "title": "While open" })).await;
     chat.call("session.mark", json!({ "pinned": true })).await;
     chat.turn("two").await;
-    assert_says(&chat.try_call("session.rename", json!({ "title": " \n" })).await.unwrap_err(), "1 to 200");
+    for title in [" \n", &"中".repeat(201)] {
+        assert_says(&chat.try_call("session.rename", json!({ "title": title })).await.unwrap_err(), "1 to 200");
+    }
     scratch.weft(&["sessions", "archive", &chat.session]).await.ok();
     assert!(listed(&scratch, &["list"]).await.is_empty());
     assert_eq!(listed(&scratch, &["list", "--archived"]).await, [&*chat.session]);

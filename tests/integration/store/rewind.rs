@@ -369,3 +369,12 @@ async fn with_damaged_snapshots_calls_still_run_and_the_user_is_told() {
     assert_says(&scratch.weft(&["sessions", "rescue"]).await.ok(), "snapshots.db.damaged-");
     assert_eq!(listed(&scratch, &["list"]).await.len(), 1);
 }
+
+#[tokio::test]
+async fn lines_are_counted_in_the_first_two_thousand_changed_files() {
+    let scratch = Scratch::new();
+    let (chat, _provider) = after_turns(&scratch, [bash("for name in {1..2001}; do echo a >$name; done")]).await;
+    let changes = chat.call("changes.list", json!({})).await;
+    let files = changes.as_array().unwrap();
+    assert_eq!((files.len(), files.iter().filter(|file| file["added"] == 1).count()), (2001, 2000));
+}

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use crate::engine::Files;
 
-pub const MANIFEST: &str = "package.json";
+const MANIFEST: &str = "package.json";
 pub const ENTRY: &str = "index.ts";
 const MOST_FILES: usize = 1000;
 const MOST_BYTES: usize = 16 << 20;

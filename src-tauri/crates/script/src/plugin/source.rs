@@ -16,6 +16,7 @@ const TARBALLS: [&str; 2] = [".tgz", ".tar.gz"];
 const MODULES: [&str; 4] = [".ts", ".mts", ".js", ".mjs"];
 /// Counts the files that are skipped too.
 const MOST_UNPACKED_BYTES: u64 = 256 << 20;
+const TAR_BLOCK: u64 = 512;
 const LONGEST_CLONE: Duration = Duration::from_secs(120);
 
 pub async fn read(runtime: &Runtime, source: &str) -> Result<Package, String> {
@@ -62,6 +63,10 @@ fn unpack(tarball: impl Read) -> io::Result<Files> {
     let mut gatherer = Gatherer::default();
     for entry in tar::Archive::new(GzDecoder::new(tarball).take(MOST_UNPACKED_BYTES)).entries()? {
         let entry = entry?;
+        // The reader's own limit would pass for the end of the archive.
+        if entry.raw_file_position().saturating_add(entry.size()) >= MOST_UNPACKED_BYTES - TAR_BLOCK {
+            return Err(io::Error::other(format!("it unpacks to more than {} MB", MOST_UNPACKED_BYTES >> 20)));
+        }
         let path = entry.path()?.into_owned();
         let parts: Vec<_> = path.components().filter(|part| *part != Component::CurDir).collect();
         if parts.iter().any(|part| !matches!(part, Component::Normal(_))) {

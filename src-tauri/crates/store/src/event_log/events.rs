@@ -19,7 +19,7 @@ pub(crate) const LAST_SEQ: Seq = (1 << SEQ_BITS) - 1;
 pub(crate) const PLAIN: i64 = 0;
 pub(crate) const COMPRESSED: i64 = 1;
 /// Request headers are long and repeat from session to session, so each is kept once.
-pub(crate) const SHARED: i64 = 2;
+const SHARED: i64 = 2;
 const COMPRESS_FROM_BYTES: usize = 400;
 /// SQLite's own limit on a value. It also bounds what a damaged frame can make us allocate.
 const MAX_EVENT_BYTES: usize = 1_000_000_000;
