@@ -40,7 +40,7 @@ test.each([
 })
 
 test('the ledger has words for every event that has no row of its own', () => {
-  const ownRows = /^(turn|user|assistant|tool|surface|request|compaction|ask)\/|^session\/(start|notice|queue)$/
+  const ownRows = /^(turn|user|assistant|tool|surface|request|compaction|title|ask)\/|^session\/(start|notice|queue)$/
   const types = rust.match(/(?<=^ {4}")[a-z]+\/[a-z-]+(?=": \w+::)/gm) ?? []
   expect(types).toContain('todo/write')
   expect(types.filter(type => !ownRows.test(type) && !eventNames[type])).toEqual([])

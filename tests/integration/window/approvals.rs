@@ -18,7 +18,7 @@ async fn a_card_shows_the_exact_command_and_always_lasts_until_it_is_removed() {
     window.find("img", "Needs your answer").await;
     window.review("approval").await;
     assert!(!scratch.workspace.join("one").exists());
-    window.click("button", "Always in this folder").await;
+    window.click("button", "Always in this workspace").await;
     window.see("Installed.").await;
     assert_eq!(scratch.read("two"), "second\n");
 

@@ -25,6 +25,11 @@ async fn a_job_is_watched_and_stopped_from_its_panel() {
     window.click("button", "Stop bash-2").await;
     window.see("Stopped").await;
     window.see_no("1 running").await;
+    window.press("Control+n").await;
+    window.see("What should we work on?").await;
+    window.send("Something else.").await;
+    window.see("finished").await;
+    assert!(!window.text().await.contains("No background jobs"), "the panel came along to a session with no job");
 }
 
 #[tokio::test]

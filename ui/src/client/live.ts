@@ -3,7 +3,7 @@ import type { LogEvent, SessionId, Stream } from '@/protocol'
 import { onPush } from './host'
 
 /** What has streamed but is not in the log yet. It is kept for every running session, so one opened in mid-reply misses nothing. */
-export interface Live {
+interface Live {
   text: string
   reasoning: string
   /** The tool whose arguments the model is writing. */

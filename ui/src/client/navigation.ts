@@ -17,7 +17,7 @@ interface Navigation {
   place: Place
   /** Where leaving the settings goes. */
   beforeSettings: Place
-  /** The open side panel, which stays open from one session to the next. */
+  /** The open side panel. One that every session has stays open from one session to the next. */
   panel: { id: string; item?: string } | null
 }
 

@@ -52,11 +52,7 @@ export function Disclosure({
           <span className="disclosure-title truncate">{title}</span> {summary && <span className="truncate">{summary}</span>}
           {children ? <ChevronRight className="chevron" aria-hidden /> : null}
           <span className="grow" />
-          {detail && (
-            <span className="row small numeric" style={{ flex: 'none' }}>
-              {detail}
-            </span>
-          )}
+          {detail && <span className="disclosure-detail row small numeric">{detail}</span>}
         </Line>
         {actions}
       </div>

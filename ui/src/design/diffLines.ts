@@ -1,6 +1,6 @@
 import { structuredPatch } from 'diff'
 
-export type DiffLine = { sign: '+' | '-' | ' '; number: number; text: string } | { sign: 'gap'; skipped: number }
+type DiffLine = { sign: '+' | '-' | ' '; number: number; text: string } | { sign: 'gap'; skipped: number }
 
 /** The lines of a unified diff of one file. Headers are skipped, and counts are not trusted, so a cut-off patch still shows. */
 export function linesOfPatch(patch: string): DiffLine[] {

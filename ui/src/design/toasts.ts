@@ -1,7 +1,7 @@
 import { create } from 'zustand'
 import { hostText } from '@/i18n'
 
-export interface Toast {
+interface Toast {
   message: string
   tone?: 'success' | 'danger'
   action?: { label: string; run: () => void }

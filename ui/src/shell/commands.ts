@@ -38,7 +38,8 @@ export function sessionOnScreen(): SessionSummary | undefined {
 
 async function stepSession(from: SessionSummary | undefined, by: number): Promise<void> {
   const listed = groupSessions(await call('sessions.list', RECENT_SESSIONS)).flatMap(group => group.sessions)
-  const next = listed.at((listed.findIndex(session => session.id === from?.id) + by) % listed.length)
+  const at = listed.findIndex(session => session.id === from?.id)
+  const next = listed.at(at < 0 ? Math.min(by, 0) : (at + by) % listed.length)
   if (next) openSession(next.id)
 }
 

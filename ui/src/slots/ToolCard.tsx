@@ -1,10 +1,10 @@
 import { Wrench } from 'lucide-react'
 import type { ReactNode } from 'react'
-import { imageUrls } from '@/client'
 import { useLive } from '@/client/live'
-import { Badge, CodeBlock, Contained, Dialog, Disclosure, type DisclosureProps, JsonBlock, showDialog } from '@/design'
+import { Badge, CodeBlock, Contained, Disclosure, type DisclosureProps, JsonBlock } from '@/design'
 import { formatDuration, hostText } from '@/i18n'
-import type { Card, Part } from '@/protocol'
+import type { Card } from '@/protocol'
+import { Images } from './Images'
 import { t } from './messages'
 import { face, Parts, slot } from './registry'
 import styles from './slots.module.css'
@@ -48,6 +48,7 @@ export function ToolCard({
 }: ToolCardProps): ReactNode {
   const failure = call.status === 'failed' && !showsFailure && <CodeBlock code={hostText(call.text)} wrap />
   const cause = failure && !call.asked && hostText(call.text).slice(0, 200).split('\n')[0]
+  const subject = cause && typeof summary === 'string' && cause.includes(summary) ? undefined : summary
   return (
     <div className={styles.call} data-tool={call.name} data-status={call.status}>
       <Disclosure
@@ -57,7 +58,7 @@ export function ToolCard({
         summary={
           cause ? (
             <>
-              {summary} {summary && '·'} {cause}
+              {subject} {subject && '·'} {cause}
             </>
           ) : (
             summary
@@ -122,26 +123,4 @@ export function GenericFace(props: ToolFaceProps & Partial<Pick<DisclosureProps,
 export function CardFace({ card }: { card: Card }): ReactNode {
   const Face = face<{ card: Card }>('cardFaces', card.kind)
   return <Contained inline>{Face ? <Face card={card} /> : <JsonBlock value={card} />}</Contained>
-}
-
-/** Thumbnails that open at full size. */
-export function Images({ parts }: { parts: readonly Part[] }): ReactNode {
-  const urls = imageUrls(parts)
-  const enlarge = (url: string): void =>
-    showDialog(close => (
-      <Dialog title={t.image} size="large" onClose={close}>
-        <img className={styles.fullImage} src={url} alt={t.image} />
-      </Dialog>
-    ))
-  return (
-    urls.length > 0 && (
-      <div className="row wrap">
-        {urls.map((url, index) => (
-          <button key={index} type="button" onClick={() => enlarge(url)}>
-            <img className={styles.thumbnail} src={url} alt={t.image} />
-          </button>
-        ))}
-      </div>
-    )
-  )
 }

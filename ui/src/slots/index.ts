@@ -1,4 +1,5 @@
 export { AskCard } from './AskCard'
 export { face, installSlots, Parts, slot } from './registry'
-export { CardFace, GenericFace, Images, textArgument, ToolCard, ToolFace } from './ToolCard'
+export { Images } from './Images'
+export { CardFace, GenericFace, textArgument, ToolCard, ToolFace } from './ToolCard'
 export type * from './types'

@@ -45,10 +45,13 @@ export function UserMessage(props: MessageProps): ReactNode {
   )
 }
 
+/** Their first line is for the model, and tells the reader nothing more. */
+const SAID_BY_TITLE = ['environment', 'skills']
+
 export function Injected({ event }: { event: EventOf<'user/message'> }): ReactNode {
   const source = event.data.source ?? ''
   const text = textOf(event.data.content)
-  const summary = (source === 'subagent' && newsOf(text)) || firstLine(text)
+  const summary = !SAID_BY_TITLE.includes(source) && ((source === 'subagent' && newsOf(text)) || firstLine(text))
   return (
     <Disclosure
       id={String(event.seq)}

@@ -2,7 +2,7 @@ import { type EventOf, textOf } from '@/client'
 import type { LogEvent, Millis, Seq } from '@/protocol'
 import type { CallView } from '@/slots'
 
-export interface TurnTotals {
+interface TurnTotals {
   /** False when the turn began before the loaded events, so that its tokens are not all counted. */
   whole: boolean
   output: number

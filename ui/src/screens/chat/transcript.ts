@@ -7,7 +7,7 @@ import { type Row, RowBuilder, rowOf } from './rows'
 const PAGE = { limit: 200, maxBytes: 400_000 }
 const LARGE_PAGE = { limit: 5000, maxBytes: 8_000_000 }
 
-export interface TranscriptState {
+interface TranscriptState {
   loaded: boolean
   error?: unknown
   rows: readonly Row[]

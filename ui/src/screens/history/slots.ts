@@ -27,7 +27,7 @@ export default {
   sessionMenu: [{ component: SessionActions }],
   turnActions: [{ component: TurnActions }],
   messageActions: [{ component: EditAndResend }],
-  firstRun: [{ order: 90, component: FirstRunDshOffer }],
+  firstRun: [{ order: -10, component: FirstRunDshOffer }],
   newSessionNotes: [{ order: 90, component: DshOffer }],
   commands: [
     { id: 'rename', title: () => words.rename, icon: Pencil, ...onSession(rename) },

@@ -1,24 +1,11 @@
-import { BookOpen, Boxes, FileCode, Globe, type LucideIcon, SquareTerminal } from 'lucide-react'
 import { type ReactNode, useState } from 'react'
 import { call, openSettings, pickFile, useCommand } from '@/client'
-import {
-  Button,
-  CodeBlock,
-  Dialog,
-  Disclosure,
-  errorMessage,
-  Field,
-  Input,
-  List,
-  ListRow,
-  Notice,
-  Section,
-  showDialog,
-} from '@/design'
+import { Button, Dialog, ErrorNotice, Field, Input, showDialog } from '@/design'
 import { words } from '@/i18n'
-import type { PowerKind, PresetReview, PresetSummary } from '@/protocol'
+import type { PresetSummary } from '@/protocol'
 import { t } from './messages'
 import { presetName } from './names'
+import { Review } from './Review'
 
 export function copyPreset(source: PresetSummary): void {
   showDialog(close => <CopyDialog source={source} close={close} />)
@@ -72,7 +59,7 @@ interface NewPresetProps {
 
 function NewPresetDialog({ title, description, action, initialId, create, close, children }: NewPresetProps): ReactNode {
   const [typed, setTyped] = useState(initialId)
-  const [state, setState] = useState<{ busy?: boolean; failure?: string }>({})
+  const [state, setState] = useState<{ busy?: boolean; failure?: unknown }>({})
   const presets = useCommand('presets.list', {}, { topic: 'presets' })
   const id = typed.trim()
   const isTaken = !state.busy && presets.data?.some(preset => preset.id === id)
@@ -84,7 +71,7 @@ function NewPresetDialog({ title, description, action, initialId, create, close,
         close()
         openSettings('presets', id)
       },
-      (error: unknown) => setState({ failure: errorMessage(error) }),
+      (failure: unknown) => setState({ failure }),
     )
   }
   const footer = (
@@ -101,43 +88,7 @@ function NewPresetDialog({ title, description, action, initialId, create, close,
         <Input mono value={typed} onValue={setTyped} />
       </Field>
       {children}
-      {state.failure && <Notice tone="danger">{state.failure}</Notice>}
+      <ErrorNotice error={state.failure} />
     </Dialog>
-  )
-}
-
-function Review({ review }: { review: PresetReview }): ReactNode {
-  const kinds: Record<PowerKind, [LucideIcon, ReactNode]> = {
-    process: [
-      SquareTerminal,
-      <span key="process" className="tone-danger">
-        {t.process}
-      </span>,
-    ],
-    server: [Globe, t.server],
-    script: [FileCode, t.script],
-    skill: [BookOpen, t.skill],
-    builtIn: [Boxes, t.usesBuiltIns],
-  }
-  return (
-    <Section title={t.mayDo}>
-      <List>
-        {review.powers.map(({ kind, detail }, index) => (
-          <ListRow
-            key={index}
-            icon={kinds[kind][0]}
-            title={kinds[kind][1]}
-            description={<span className="mono prewrap">{detail}</span>}
-          />
-        ))}
-        {review.powers.length === 0 && <ListRow title={t.doesNothing} />}
-      </List>
-      <Disclosure title={t.rows}>
-        <CodeBlock code={review.text} language="yaml" wrap />
-      </Disclosure>
-      <Disclosure title={t.files(review.files.length)}>
-        <CodeBlock code={review.files.join('\n')} />
-      </Disclosure>
-    </Section>
   )
 }

@@ -14,7 +14,7 @@ interface Schema {
   $defs?: Record<string, Schema>
 }
 
-export type FieldKind = 'boolean' | 'number' | 'text' | 'choice' | 'lines' | 'json' | 'expression'
+type FieldKind = 'boolean' | 'number' | 'text' | 'choice' | 'lines' | 'json' | 'expression'
 
 export interface ConfigField {
   key: string

@@ -14,6 +14,15 @@ export function togglePanel(id: string): void {
   else openPanel(id)
 }
 
+// A panel of one session's jobs or terminals would be empty in the next.
+let lastSeen = useNavigation.getState().place
+useNavigation.subscribe(({ place, panel }) => {
+  if (place.kind !== 'session') return
+  const moved = lastSeen.kind !== 'session' || lastSeen.session !== place.session
+  lastSeen = place
+  if (moved && slot('sidePanels').some(({ id, useVisible }) => id === panel?.id && useVisible)) closePanel()
+})
+
 const always = (): boolean => true
 
 export function PanelButton({ session, panel }: SessionProps & { panel: Panel }): ReactNode {

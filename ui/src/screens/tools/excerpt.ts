@@ -1,4 +1,4 @@
-export interface Excerpt {
+interface Excerpt {
   firstLine: number
   lines: number
   /** Without the numbers. Absent when the log keeps only the start and the end, as it does of what a program read. */
