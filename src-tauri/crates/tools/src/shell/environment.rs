@@ -1,9 +1,6 @@
 //! Tells the model where it is, and what its calls may do.
 
-use std::path::Path;
-
 use async_trait::async_trait;
-use jiff::tz::TimeZone;
 use parking_lot::Mutex;
 use weft_contracts::agent::AgentRef;
 use weft_contracts::prompt::ContextSource;
@@ -28,7 +25,8 @@ impl ContextSource for Environment {
                 if is_repository { "in a" } else { "not a" },
                 std::env::consts::OS,
                 std::env::consts::ARCH,
-                jiff::Timestamp::now().to_zoned(local_zone()).strftime("%A %Y-%m-%d (UTC%:z)"),
+                // Not jiff, which would cost each start a listing of the whole zone database.
+                chrono::Local::now().format("%A %Y-%m-%d (UTC%:z)"),
             );
         }
         let boundary = match policy.permission {
@@ -46,12 +44,4 @@ impl ContextSource for Environment {
         let granted = if grants.is_empty() { String::new() } else { format!("\nThe user also lets you: {}.", grants.join("; ")) };
         Some(format!("{surroundings}\nSandbox: {boundary}{granted}"))
     }
-}
-
-/// Reads the zone's one file where it can, because `TimeZone::system` first lists the whole zone database.
-fn local_zone() -> TimeZone {
-    let named = std::env::var("TZ").ok();
-    let file =
-        Path::new("/usr/share/zoneinfo").join(named.as_deref().map_or("/etc/localtime", |name| name.trim_start_matches(':')));
-    std::fs::read(file).ok().and_then(|rules| TimeZone::tzif("local", &rules).ok()).unwrap_or_else(TimeZone::system)
 }
