@@ -354,7 +354,8 @@ async fn past_a_hundred_thousand_entries_the_deepest_folder_is_left_out() {
     let scratch = Scratch::new();
     ["a", "b", "b/c"].into_iter().for_each(|folder| fill(&scratch, folder, 34_000));
     scratch.write("work", "hours");
-    let (chat, _provider) = after_turns(&scratch, [bash("rm work b/c/1")]).await;
+    // Each command waits only so long for new files to be read, and a busy machine needs several.
+    let (chat, _provider) = after_turns(&scratch, ["true"; 8].into_iter().chain(["rm work b/c/1"]).map(bash)).await;
     assert_eq!(chat.call("rewind.preview", json!({ "turn": 1 })).await["notCovered"][0], "b/c/");
     assert_eq!(rewind(&chat, 1, &[]).await, ["restore work"]);
 }
