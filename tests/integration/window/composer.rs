@@ -32,6 +32,20 @@ async fn enter_that_confirms_a_composition_sends_nothing() {
 }
 
 #[tokio::test]
+async fn typing_can_be_undone_and_redone() {
+    let scratch = Scratch::new();
+    let _provider = scratch.script([]).await;
+    let window = scratch.window().await;
+    window.fill("Message", "").await;
+    window.desktop.output("xdotool", &["type", "a"]);
+    holds(&window, "a").await;
+    for (keys, text) in [("ctrl+z", ""), ("ctrl+shift+z", "a")] {
+        window.desktop.output("xdotool", &["key", keys]);
+        holds(&window, text).await;
+    }
+}
+
+#[tokio::test]
 async fn mentions_and_commands_complete_and_a_draft_outlasts_a_restart() {
     let scratch = Scratch::new();
     scratch.write("src/checkout/cart.rs", "");

@@ -1,3 +1,4 @@
+export { useModels, usePresets, useRecentSessions, useSettings } from './basics'
 export { openFolder, openInEditor, openUrl, pickFile, pickFolder, pickSavePath } from './desktop'
 export { openNewSession, setDraft, useDrafts } from './drafts'
 export { type Args, call, onPush, type Reply } from './host'
@@ -13,14 +14,4 @@ export {
 } from './navigation'
 export { usePreferences } from './preferences'
 export { type EventOf, type EventType, useAction, useCommand, useLatestEvent } from './queries'
-export {
-  imageUrls,
-  promptsBefore,
-  textOf,
-  useActiveSessions,
-  useIsRunning,
-  useRecentSessions,
-  useSession,
-  useSettings,
-  usePendingAsks,
-} from './sessions'
+export { imageUrls, promptsBefore, textOf, useActiveSessions, useIsRunning, useSession, usePendingAsks } from './sessions'

@@ -5,6 +5,7 @@ import {
   useMutation,
   type UseMutationResult,
   useQuery,
+  type UseQueryOptions,
   type UseQueryResult,
 } from '@tanstack/react-query'
 import { reportError } from '@/design/toasts'
@@ -32,20 +33,27 @@ interface QueryOptions {
   keepPrevious?: boolean
 }
 
-export function useCommand<Name extends CommandName>(
+export function commandQuery<Name extends CommandName>(
   name: Name,
   args: Args<Name>,
-  options: QueryOptions = {},
-): UseQueryResult<Reply<Name>, CommandError> {
-  const { topic, events, enabled, keepPrevious } = options
-  return useQuery<Reply<Name>, CommandError>({
+  { topic, events, enabled, keepPrevious }: QueryOptions = {},
+): UseQueryOptions<Reply<Name>, CommandError> {
+  return {
     queryKey: [name, args],
     queryFn: () => call(name, args),
     meta: { topics: [topic ?? [], events ? 'transcript' : []].flat(), events },
     staleTime: topic || events ? Infinity : 0,
     placeholderData: keepPrevious ? keepPreviousData : undefined,
     enabled,
-  })
+  }
+}
+
+export function useCommand<Name extends CommandName>(
+  name: Name,
+  args: Args<Name>,
+  options?: QueryOptions,
+): UseQueryResult<Reply<Name>, CommandError> {
+  return useQuery(commandQuery(name, args, options))
 }
 
 /** A command that a button runs: `mutate(args)`, `isPending`, `error`. A failure is shown as a toast unless `inlineError` is set. */

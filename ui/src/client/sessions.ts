@@ -1,5 +1,5 @@
 import type { UseQueryResult } from '@tanstack/react-query'
-import type { ActiveSession, CommandError, Part, PendingAsk, Seq, SessionId, SessionSummary, SettingsState } from '@/protocol'
+import type { ActiveSession, CommandError, Part, PendingAsk, Seq, SessionId, SessionSummary } from '@/protocol'
 import { call } from './host'
 import { useCommand } from './queries'
 
@@ -21,17 +21,6 @@ export function textOf(parts: readonly Part[]): string {
 
 export function imageUrls(parts: readonly Part[]): string[] {
   return parts.flatMap(part => ('image' in part ? [`data:${part.image.mediaType};base64,${part.image.data}`] : []))
-}
-
-export function useSettings(): UseQueryResult<SettingsState, CommandError> {
-  return useCommand('settings.get', {}, { topic: 'settings' })
-}
-
-/** The sessions that the sidebar, the palette and the folder picker offer; older ones are found by search. */
-export const RECENT_SESSIONS = { archived: false, limit: 300 }
-
-export function useRecentSessions(): UseQueryResult<SessionSummary[], CommandError> {
-  return useCommand('sessions.list', RECENT_SESSIONS, { topic: 'sessions' })
 }
 
 export function useSession(session: SessionId | null | undefined): UseQueryResult<SessionSummary, CommandError> {

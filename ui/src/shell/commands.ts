@@ -19,7 +19,7 @@ import {
 import { call, openNewSession, openScreen, openSession, openSettings, useNavigation, usePreferences } from '@/client'
 import { ZOOM_LEVELS } from '@/client/preferences'
 import { queryClient } from '@/client/queries'
-import { RECENT_SESSIONS } from '@/client/sessions'
+import { RECENT_SESSIONS } from '@/client/basics'
 import { reportError } from '@/design'
 import type { SessionSummary } from '@/protocol'
 import { COMPOSER_ID } from '@/screens/composer/Composer'

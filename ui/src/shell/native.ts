@@ -13,7 +13,7 @@ type Signal =
   | { kind: 'dropFailed'; message: string }
   | Dropped
 
-function setMenu(): Promise<void> {
+export function setMenu(): Promise<void> {
   const commands = allCommands()
   const separator = { kind: 'separator' }
   const items = (...ids: string[]): object[] =>
@@ -77,6 +77,8 @@ async function receive(signal: Signal): Promise<void> {
 
 function onKeyDown(event: KeyboardEvent): void {
   if (event.defaultPrevented || !(event.ctrlKey || event.metaKey || event.altKey)) return
+  // WebKitGTK knows only Ctrl+Y.
+  if (matchesShortcut(event, 'Mod+Shift+Z') && document.execCommand('redo')) return event.preventDefault()
   const command = allCommands().find(({ shortcut }) => shortcut && matchesShortcut(event, shortcut))
   if (!command) return
   event.preventDefault()
@@ -101,5 +103,5 @@ export function connectToDesktop(): void {
     if (now.language !== before.language) setMenu().catch(reportError)
   })
   const channel = new Channel<Signal>(signal => void receive(signal).catch(reportError))
-  Promise.all([invoke('listen', { channel }), setAppearance(), setMenu()]).catch(reportError)
+  Promise.all([invoke('listen', { channel }), setAppearance()]).catch(reportError)
 }

@@ -1,6 +1,6 @@
 import { Brain, Eye, Layers, Settings2, Shield, ShieldOff } from 'lucide-react'
 import { type ComponentProps, memo, type ReactNode } from 'react'
-import { openSettings, useCommand, useSettings } from '@/client'
+import { openSettings, useModels, usePresets, useSettings } from '@/client'
 import { MenuItem, type Option, Select } from '@/design'
 import type { Choices, ModelChoice, Permission } from '@/protocol'
 import { presetDescription, presetName } from '@/screens/presets/names'
@@ -11,12 +11,12 @@ type PickerProps<Value extends string = string> = Omit<ComponentProps<typeof Sel
 
 /** The model that a choice comes to, if it is still set up. */
 export function useModel(id: string | null | undefined): ModelChoice | undefined {
-  const { data } = useCommand('models.list', {}, { topic: 'settings' })
+  const { data } = useModels()
   return data?.models.find(model => model.id === (id ?? data.defaultModel))
 }
 
 export function ModelPicker({ value, ...rest }: PickerProps): ReactNode {
-  const { data } = useCommand('models.list', {}, { topic: 'settings' })
+  const { data } = useModels()
   const options = data?.models.map(model => ({ value: model.id, label: model.name, group: model.providerName })) ?? []
   const manage = (
     <MenuItem icon={Settings2} onSelect={() => openSettings('providers')}>
@@ -27,7 +27,7 @@ export function ModelPicker({ value, ...rest }: PickerProps): ReactNode {
 }
 
 export function PresetPicker({ value, ...rest }: PickerProps): ReactNode {
-  const { data = [] } = useCommand('presets.list', {}, { topic: 'presets' })
+  const { data = [] } = usePresets()
   const options = data.map(preset => ({
     value: preset.id,
     label: presetName(preset),

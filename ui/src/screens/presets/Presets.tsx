@@ -1,6 +1,6 @@
 import { Copy, Import, Layers, Sparkles } from 'lucide-react'
 import type { ReactNode } from 'react'
-import { openNewSession, openSettings, useCommand } from '@/client'
+import { openNewSession, openSettings, usePresets } from '@/client'
 import { Badge, Button, EmptyState, List, Loaded, Page, reportError, Section, withCode } from '@/design'
 import type { PresetSummary } from '@/protocol'
 import { copyPreset, importPreset } from './dialogs'
@@ -16,7 +16,7 @@ export default function Presets({ item }: { item?: string }): ReactNode {
 }
 
 function PresetList(): ReactNode {
-  const presets = useCommand('presets.list', {}, { topic: 'presets' })
+  const presets = usePresets()
   const actions = (
     <>
       <Button icon={Sparkles} onClick={() => openNewSession({ choices: { preset: 'cordis' }, text: t.creatorPrompt })}>

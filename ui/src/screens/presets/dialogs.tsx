@@ -1,5 +1,5 @@
 import { type ReactNode, useState } from 'react'
-import { call, openSettings, pickFile, useCommand } from '@/client'
+import { call, openSettings, pickFile, usePresets } from '@/client'
 import { Button, Dialog, ErrorNotice, Field, Input, showDialog } from '@/design'
 import { words } from '@/i18n'
 import type { PresetSummary } from '@/protocol'
@@ -60,7 +60,7 @@ interface NewPresetProps {
 function NewPresetDialog({ title, description, action, initialId, create, close, children }: NewPresetProps): ReactNode {
   const [typed, setTyped] = useState(initialId)
   const [state, setState] = useState<{ busy?: boolean; failure?: unknown }>({})
-  const presets = useCommand('presets.list', {}, { topic: 'presets' })
+  const presets = usePresets()
   const id = typed.trim()
   const isTaken = !state.busy && presets.data?.some(preset => preset.id === id)
   const mistake = /^[a-z0-9][a-z0-9-]*$/.test(id) ? isTaken && t.idTaken : t.idInvalid

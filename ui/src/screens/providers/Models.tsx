@@ -1,6 +1,6 @@
 import { CloudDownload, Pencil, Plus, Star, Trash2 } from 'lucide-react'
 import { type ReactNode, useState } from 'react'
-import { useAction, useCommand } from '@/client'
+import { useAction, useModels } from '@/client'
 import { Badge, Button, ErrorNotice, IconButton, List, ListRow, promptText, Section } from '@/design'
 import { words } from '@/i18n'
 import type { Model, Provider, ProviderDraft } from '@/protocol'
@@ -23,7 +23,7 @@ export function Models({ draft, savedModels, onChange }: ModelsProps): ReactNode
     onSuccess: ({ baseUrl }) => onChange({ baseURL: baseUrl }),
   })
   const setSetting = useAction('settings.set')
-  const defaultModel = useCommand('models.list', {}, { topic: 'settings' }).data?.defaultModel
+  const defaultModel = useModels().data?.defaultModel
   const addById = async (): Promise<void> => {
     const id = await promptText({ title: t.addById, label: t.modelId, action: words.add })
     if (id && !models.some(model => model.id === id)) onChange({ models: [...models, { id }] })

@@ -1,6 +1,6 @@
 import { Folder, FolderOpen } from 'lucide-react'
 import { type ReactNode, useState } from 'react'
-import { call, openNewSession, openSession, pickFolder, useCommand, useRecentSessions } from '@/client'
+import { call, openNewSession, openSession, pickFolder, useModels, useRecentSessions } from '@/client'
 import { NEW_SESSION, useNewSession } from '@/client/drafts'
 import { Button, ErrorNotice, ErrorState, MenuItem, reportError, Select } from '@/design'
 import { distinctName } from '@/i18n'
@@ -94,7 +94,7 @@ function Start(): ReactNode {
 }
 
 export function NewSession(): ReactNode {
-  const models = useCommand('models.list', {}, { topic: 'settings' })
+  const models = useModels()
   if (models.isError) return <ErrorState title={t.notStarted} error={models.error} onRetry={() => location.reload()} />
   if (models.isPending) return null
   if (models.data.models.length > 0) return <Start />

@@ -1,7 +1,7 @@
 import { ArrowLeft } from 'lucide-react'
 import { Tabs } from 'radix-ui'
 import type { ReactNode } from 'react'
-import { openNewSession, openSession, type Reveal, useCommand, usePendingAsks, useSession } from '@/client'
+import { openNewSession, openSession, type Reveal, usePendingAsks, usePresets, useSession } from '@/client'
 import { Badge, Button, Contained, ErrorState, IconButton, LoadingState, Notice, TabList, WorkspaceContext } from '@/design'
 import { baseName } from '@/i18n'
 import type { SessionId } from '@/protocol'
@@ -13,7 +13,7 @@ import { SessionMenu, titleOf } from './SessionMenu'
 import { PanelButton, SidePanel } from './SidePanel'
 
 function PresetBadge({ id }: { id: string }): ReactNode {
-  const preset = useCommand('presets.list', {}, { topic: 'presets' }).data?.find(preset => preset.id === id)
+  const preset = usePresets().data?.find(preset => preset.id === id)
   return <Badge>{preset ? presetName(preset) : id}</Badge>
 }
 

@@ -113,7 +113,7 @@ export function QuestionsFace(props: ToolFaceProps): ReactNode {
       {...props}
       icon={MessageCircleQuestion}
       title={t.asked}
-      summary={questions[0]?.question}
+      summary={answers.length > 0 ? questions[0]?.header : questions[0]?.question}
       defaultOpen={answers.length > 0}
       showsFailure={questions.length > 0}
     >
