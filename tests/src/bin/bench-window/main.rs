@@ -12,7 +12,7 @@ use weft_host::Host;
 use weft_tests::window::{Window, desktop_binary};
 use weft_tests::{Provider, Scratch, binary};
 
-const LAUNCHES: usize = 9;
+const LAUNCHES: usize = 15;
 const LONG_SESSIONS: usize = 50;
 const IDLE: Duration = Duration::from_secs(10);
 
@@ -26,7 +26,6 @@ fn numbers(list: &Value) -> Vec<f64> {
 }
 
 struct AtRest {
-    launch: f64,
     megabytes: f64,
     idle: f64,
 }
@@ -39,20 +38,32 @@ async fn idle_cost(window: &Window) -> f64 {
     (processes::cpu_milliseconds(window.pid().unwrap()) - before) / IDLE.as_secs_f64()
 }
 
-/// Launch runs from the process's start to the later of the first paint and the page's `ready` mark.
-async fn at_rest(scratch: &Scratch, binary: &Path, ready: &str) -> AtRest {
-    let mut window = Window::launch_binary(binary, scratch.variables(), None, false).await;
-    let mut launches = Vec::new();
-    for _ in 0..LAUNCHES {
-        window.restart().await;
-        sleep(Duration::from_secs(1)).await;
-        let times =
-            format!("['first-contentful-paint', '{ready}'].map(name => performance.getEntriesByName(name)[0]?.startTime)");
-        let usable = window.until(&format!("performance.timeOrigin + Math.max(...{times}) || null")).await;
-        launches.push(usable.as_f64().unwrap() - processes::started(window.pid().unwrap()));
-    }
+async fn at_rest(scratch: &Scratch, binary: &Path) -> AtRest {
+    let window = Window::launch_binary(binary, scratch.variables(), None, false).await;
     let idle = idle_cost(&window).await;
-    AtRest { launch: percentile(launches, 0.5), megabytes: processes::megabytes(window.pid().unwrap()), idle }
+    AtRest { megabytes: processes::megabytes(window.pid().unwrap()), idle }
+}
+
+/// Milliseconds from the process's start to the later of the first paint and the page's `ready` mark.
+async fn relaunch(window: &mut Window, ready: &str) -> f64 {
+    window.restart().await;
+    sleep(Duration::from_secs(1)).await;
+    let times = format!("['first-contentful-paint', '{ready}'].map(name => performance.getEntriesByName(name)[0]?.startTime)");
+    let usable = window.until(&format!("performance.timeOrigin + Math.max(...{times}) || null")).await;
+    usable.as_f64().unwrap() - processes::started(window.pid().unwrap())
+}
+
+/// The two take turns, so that a change in the machine's pace falls on both.
+async fn launching(scratch: &Scratch, empty_binary: &Path) {
+    let mut empty_window = Window::launch_binary(empty_binary, scratch.variables(), None, false).await;
+    let mut window = scratch.window().await;
+    let (mut empty, mut weft) = (Vec::new(), Vec::new());
+    for _ in 0..LAUNCHES {
+        empty.push(relaunch(&mut empty_window, "first-contentful-paint").await);
+        weft.push(relaunch(&mut window, "composer-ready").await);
+    }
+    let (empty, weft) = (percentile(empty, 0.5), percentile(weft, 0.5));
+    println!("| Launch to a usable composer | {weft:.0} ms | {empty:.0} ms | {:.2}x | 1.3x |", weft / empty);
 }
 
 /// Milliseconds from the click to the frame that shows the session's last words.
@@ -139,6 +150,29 @@ async fn typing(scratch: &Scratch) {
     println!("| Key to frame, while eight sessions stream | {} | | | smooth |", key_delays(&window).await);
 }
 
+async fn mentioning(scratch: &Scratch) {
+    for number in 0..100_000 {
+        scratch.write(format!("src/{}/{}/file_{number}.rs", number / 1000, number / 25), "");
+    }
+    let window = scratch.window().await;
+    window.fill("Message", "").await;
+    let script = "const times = []
+        for (let number = 10007; number < 100000; number += 9001) {
+          const start = performance.now()
+          document.execCommand('selectAll'); document.execCommand('insertText', false, `@fil${number}`)
+          do await new Promise(requestAnimationFrame)
+          while (!document.querySelector('[role=option]')?.textContent.startsWith(`file_${number}.rs`))
+          times.push(performance.now() - start)
+        }
+        return times";
+    let mut times = numbers(&window.eval(script).await);
+    let first = times.remove(0);
+    println!(
+        "| `@` in 100,000 files: the first query; later ones | {first:.0} ms; {:.0} ms | | | instant |",
+        percentile(times, 0.5)
+    );
+}
+
 #[tokio::main]
 async fn main() {
     let scratch = Scratch::new();
@@ -150,15 +184,10 @@ async fn main() {
     scenes::store_session(&host, &scratch, "short one", 50);
     host.shutdown().await;
 
-    let empty = at_rest(&scratch, &binary("examples/empty-window"), "first-contentful-paint").await;
-    let weft = at_rest(&scratch, &desktop_binary(), "composer-ready").await;
     println!("| The window | Weft | Empty window | Difference | Target |\n|---|---|---|---|---|");
-    println!(
-        "| Launch to a usable composer | {:.0} ms | {:.0} ms | {:.2}x | 1.3x |",
-        weft.launch,
-        empty.launch,
-        weft.launch / empty.launch
-    );
+    let empty_binary = binary("examples/empty-window");
+    launching(&scratch, &empty_binary).await;
+    let (empty, weft) = (at_rest(&scratch, &empty_binary).await, at_rest(&scratch, &desktop_binary()).await);
     println!(
         "| Memory | {:.0} MB | {:.0} MB | {:+.0} MB | +80 MB |",
         weft.megabytes,
@@ -169,4 +198,5 @@ async fn main() {
     switching(&scratch, &empty).await;
     panning(&scratch).await;
     typing(&scratch).await;
+    mentioning(&scratch).await;
 }
