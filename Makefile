@@ -1,5 +1,6 @@
 .PHONY: run test build package bench hot-code ui lint system-packages test-packages
 .NOTPARALLEL:
+.DELETE_ON_ERROR:
 
 # Another ACP agent to test against. It runs where there is no network but loopback.
 OPENCODE = target/opencode/node_modules/.bin/opencode
@@ -26,10 +27,15 @@ lint: system-packages ui
 	cargo lint
 
 ## Generates the protocol's types and builds ui/dist, which a debug weft-desktop reads from disk.
-ui: system-packages node_modules/.package-lock.json
-	cargo bin weft-typescript
-	target/debug/weft-typescript > ui/src/protocol.ts
+ui: system-packages ui/dist/index.html
+
+# Only when something has changed, since a release weft-desktop embeds it and would be built again.
+ui/dist/index.html: node_modules/.package-lock.json ui/src/protocol.ts ui/index.html ui/vite.config.js $(shell find ui/src)
 	npm run --silent build
+
+ui/src/protocol.ts: Cargo.lock $(shell find src-tauri/crates/protocol)
+	cargo bin weft-typescript
+	target/debug/weft-typescript > $@
 
 ## Leaves an installer under target/release/bundle.
 package: build
@@ -54,6 +60,5 @@ test-packages:
 $(OPENCODE):
 	npm install --silent --prefix target/opencode opencode-ai@1.19.5
 
-# A link belongs to another checkout, which keeps it current.
 node_modules/.package-lock.json: package-lock.json
-	@test -L node_modules || npm ci
+	npm ci
