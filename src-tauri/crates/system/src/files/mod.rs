@@ -52,7 +52,8 @@ impl Files for LocalFiles {
 
     fn list(&self, policy: Option<&Policy>, path: &Path) -> Result<Vec<Entry>, FileError> {
         let failed = |cause| FileError::io(path, cause);
-        let (real, rules) = (self.readable(policy, path)?.real, policy.map(|policy| self.0.rules(policy)));
+        let real = self.readable(policy, path)?.real;
+        let rules = policy.map(|policy| self.0.rules(policy)).filter(|rules| rules.hides_under(&real));
         let folder = pinned::Folder::open(&real).map_err(failed)?;
         let mut entries = Vec::new();
         for entry in folder.path().read_dir().map_err(failed)? {

@@ -4,6 +4,7 @@ use std::io::{self, BufRead, BufReader, Read, Write};
 use std::os::fd::{AsFd, BorrowedFd, IntoRawFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
+use std::path::PathBuf;
 use std::process::Command;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicI32, Ordering};
@@ -12,7 +13,7 @@ use nix::errno::Errno;
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use nix::sys::signal::{SaFlags, SigAction, SigHandler, SigSet, Signal, sigaction};
 use nix::sys::socket::{AddressFamily, SockFlag, SockType, socket};
-use nix::unistd::Pid;
+use nix::unistd::{AccessFlags, Pid, access};
 use parking_lot::Mutex;
 use serde::Serialize;
 
@@ -161,8 +162,8 @@ impl Helper {
         let (program, arguments) = spawn.argv.split_first().ok_or(io::ErrorKind::InvalidInput)?;
         self.count += 1;
         let mark = format!("{}.{}", std::process::id(), self.count);
-        let mut command = Command::new(program);
-        command.args(arguments).current_dir(spawn.cwd).env_clear().envs(spawn.env).env(tree::MARK, &mark);
+        let mut command = Command::new(locate(program, &spawn).unwrap_or_else(|| program.into()));
+        command.arg0(program).args(arguments).current_dir(spawn.cwd).env_clear().envs(spawn.env).env(tree::MARK, &mark);
         command.stdin(stdin).stdout(stdout).stderr(stderr);
         if spawn.terminal {
             let take_terminal = || {
@@ -179,6 +180,13 @@ impl Helper {
         }
         Ok(Tree { leader: Pid::from_raw(command.spawn()?.id().cast_signed()), mark })
     }
+}
+
+/// Given a bare name and another PATH than its own, `Command` forks, which takes a tenth of a short command's time.
+fn locate(program: &str, spawn: &Spawn) -> Option<PathBuf> {
+    let (_, path) = spawn.env.iter().rfind(|(name, _)| name == "PATH").filter(|_| !program.contains('/'))?;
+    let mut files = std::env::split_paths(path).map(|folder| spawn.cwd.join(folder).join(program));
+    files.find(|file| access(file, AccessFlags::X_OK).is_ok() && file.is_file())
 }
 
 fn reply<T: Serialize>(mut channel: &UnixStream, outcome: io::Result<T>) -> io::Result<()> {
