@@ -97,6 +97,48 @@ async fn whatever_a_command_did_is_taken_back_and_can_be_brought_back() {
     }
 }
 
+/// In a workspace this large only the folders that are noticed to change are listed again.
+#[tokio::test]
+async fn nothing_that_random_commands_do_to_a_large_workspace_is_missed() {
+    let commands = [
+        "echo $RANDOM >>@/0",
+        "echo $RANDOM >@/deep/$RANDOM",
+        "chmod 7$((RANDOM % 8))0 @ @/1",
+        "rm -r @",
+        "rm -r @; mkdir -p @/deep; echo anew >@/deep/0",
+        "mv @ moved$RANDOM; mv ^ @",
+        "mv @/deep ^/deeper",
+        "ln -f @/2 ^/linked; echo $RANDOM >>^/linked",
+        "echo $RANDOM >>@/linked",
+        "rm -r @; ln -s ^ @",
+        "cp -r @/deep ^/",
+        r#"python3 -c "import mmap; file = open('@/3', 'r+b'); mmap.mmap(file.fileno(), 0)[:1] = b'x'""#,
+        "true",
+    ];
+    for seed in 0..4 {
+        let (scratch, mut random) = (Scratch::new(), fastrand::Rng::with_seed(seed));
+        for number in 0..600 {
+            scratch.write(format!("f{}/{}{}", number / 30, ["", "deep/"][number % 2], number % 30 / 2), number.to_string());
+        }
+        let before = picture(&scratch.workspace);
+        let mut command = |text: &str| {
+            let [a, b] = [(); 2].map(|()| format!("f{}", random.usize(..12)));
+            // The pause lets a folder's listing become one that is kept.
+            format!("{}; sleep 0.03", text.replace('@', &a).replace('^', &b))
+        };
+        let mut script: Vec<String> = commands.iter().chain(&commands).map(|text| command(text)).collect();
+        random.shuffle(&mut script);
+        let _provider = scratch.script(script.iter().map(|text| bash(text))).await;
+        let chat = scratch.chat("standard").await;
+        chat.turn("Go.").await;
+        let after = picture(&scratch.workspace);
+        rewind(&chat, 1, &[]).await;
+        assert!(picture(&scratch.workspace) == before, "{script:#?}");
+        chat.call("rewind.undo", json!({})).await;
+        assert!(picture(&scratch.workspace) == after, "{script:#?}");
+    }
+}
+
 #[tokio::test]
 async fn uncommitted_work_comes_back_and_git_is_never_touched() {
     let scratch = Scratch::new();

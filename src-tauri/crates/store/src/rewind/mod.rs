@@ -7,6 +7,9 @@ mod collect;
 mod coverage;
 mod killed;
 mod ledger;
+mod listings;
+#[cfg(target_os = "linux")]
+mod notices;
 mod plan;
 mod recorder;
 mod state;

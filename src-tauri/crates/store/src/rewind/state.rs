@@ -93,6 +93,8 @@ pub(super) struct Stat {
     pub(super) stamp: i64,
     /// Changed so lately that the file system's clock might not show a further change.
     pub(super) is_fresh: bool,
+    /// It has another name, under which it can be changed.
+    is_linked: bool,
 }
 
 impl Stat {
@@ -102,12 +104,17 @@ impl Stat {
         let (_, kind) = kinds.into_iter().find(|(is_kind, _)| *is_kind)?;
         let modified = metadata.modified().ok().and_then(|time| time.duration_since(UNIX_EPOCH).ok()).unwrap_or_default();
         #[cfg(unix)]
-        let (mode, inode, changed) = {
+        let (mode, inode, names, changed) = {
             use std::os::unix::fs::MetadataExt;
-            (metadata.mode() as u16 & 0o777, metadata.ino(), Duration::new(metadata.ctime() as u64, metadata.ctime_nsec() as u32))
+            (
+                metadata.mode() as u16 & 0o777,
+                metadata.ino(),
+                metadata.nlink(),
+                Duration::new(metadata.ctime() as u64, metadata.ctime_nsec() as u32),
+            )
         };
         #[cfg(not(unix))]
-        let (mode, inode, changed) = (0, 0, modified);
+        let (mode, inode, names, changed) = (0, 0, 1, modified);
         let mut hasher = DefaultHasher::new();
         (modified, changed, inode, mode, metadata.len()).hash(&mut hasher);
         let tick = if changed.subsec_nanos() == 0 { Duration::from_secs(2) } else { Duration::from_millis(20) };
@@ -117,7 +124,13 @@ impl Stat {
             size: metadata.len(),
             stamp: hasher.finish() as i64,
             is_fresh: now.saturating_sub(changed) <= tick,
+            is_linked: names > 1,
         })
+    }
+
+    /// Whether it holds for as long as its folder is not noticed to change.
+    pub(super) fn can_be_kept(&self) -> bool {
+        self.kind == Kind::Folder || !(self.is_fresh || self.is_linked)
     }
 
     /// Without following a link.

@@ -1,4 +1,4 @@
-//! A workspace as it was last seen. A scan stats every entry, as `git status` does, and reads only those that have changed.
+//! A workspace as it was last seen. A scan goes by metadata, as `git status` does, and reads only the files that have changed.
 
 use std::collections::{HashMap, VecDeque};
 use std::ffi::OsString;
@@ -19,6 +19,8 @@ const MAX_BYTES: u64 = 512 << 20;
 /// How long one scan reads files that are new to it. The next goes on from there.
 const READING_TIME: Duration = Duration::from_secs(3);
 const FOLDERS_AT_ONCE: usize = 512;
+/// With fewer entries, listing every folder costs less than following them.
+const FOLLOWED_FROM: usize = 300;
 
 pub(super) struct Tree {
     /// Of the workspace whose contents these states name.
@@ -26,6 +28,9 @@ pub(super) struct Tree {
     coverage: Coverage,
     entries: HashMap<OsString, Entry>,
     scans: u32,
+    is_followed: bool,
+    /// Another scan of the same listings would find nothing.
+    is_settled: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -63,15 +68,31 @@ impl Tree {
                 .query_and_then([vault.number], |row| Ok((path_of(row.get(0)?).into(), entry(row.get(1)?, row.get(2)?))))?
                 .collect()
         })?;
-        Ok(Self { number: vault.number, coverage: Coverage::new(&vault.root, excluded), entries, scans: 0 })
+        Ok(Self {
+            number: vault.number,
+            coverage: Coverage::new(&vault.root, excluded),
+            entries,
+            scans: 0,
+            is_followed: false,
+            is_settled: false,
+        })
     }
 
     pub(super) fn len(&self) -> usize {
         self.entries.len()
     }
 
+    /// Has the next scan look at every entry, whatever was or was not noticed.
+    pub(super) fn doubt(&mut self) {
+        self.coverage.listings.forget();
+    }
+
     /// After a failure the tree is ahead of the database, and must be loaded again.
     pub(super) fn scan(&mut self, vault: &mut Vault, extends: bool) -> Result<Findings, StoreError> {
+        self.is_followed |= self.entries.len() >= FOLLOWED_FROM;
+        if self.is_followed && self.coverage.listings.catch_up() && self.is_settled {
+            return Ok(Findings::default());
+        }
         self.scans += 1;
         let mut scan =
             Scan { vault, found: Findings::default(), deadline: Instant::now() + READING_TIME, extends, entries: 0, bytes: 0 };
@@ -88,10 +109,10 @@ impl Tree {
                 let listing = listing.filter(|_| !is_full);
                 let state = if listing.is_some() { State::Folder { mode: *mode } } else { State::UncoveredFolder };
                 let were_unknown = self.observe(&mut scan, folder, (0, false), state, *is_unknown) == State::UncoveredFolder;
-                for (path, stat) in listing.into_iter().flatten() {
+                for (path, stat) in listing.unwrap_or_default().iter() {
                     match stat.kind {
-                        Kind::Folder => queue.push_back((path, stat.mode, were_unknown)),
-                        Kind::File | Kind::Link => self.visit(&mut scan, &path, stat, were_unknown)?,
+                        Kind::Folder => queue.push_back((path.clone(), stat.mode, were_unknown)),
+                        Kind::File | Kind::Link => self.visit(&mut scan, path, *stat, were_unknown)?,
                     }
                 }
             }
@@ -99,6 +120,7 @@ impl Tree {
         if scan.entries < self.entries.len() {
             self.drop_unseen(&mut scan.found);
         }
+        self.is_settled = (self.is_settled || extends) && scan.found.is_empty() && Instant::now() < scan.deadline;
         Ok(scan.found)
     }
 

@@ -82,6 +82,9 @@ impl Watcher {
                 vault.commit(|_| Ok(()))?;
             }
             None => {
+                if self.turns.get(&session).is_some_and(|open| !open.has_scanned) {
+                    self.tree.iter_mut().for_each(Tree::doubt);
+                }
                 self.scan(&mut vault, true)?;
                 if let Some(open) = self.turns.get_mut(&session).filter(|open| !open.has_scanned) {
                     vault.commit(|sql| Ok(sql.execute("UPDATE open_turns SET scanned = 1 WHERE session = ?", [&session])?))?;
