@@ -120,22 +120,24 @@ async fn nothing_that_random_commands_do_to_a_large_workspace_is_missed() {
         for number in 0..600 {
             scratch.write(format!("f{}/{}{}", number / 30, ["", "deep/"][number % 2], number % 30 / 2), number.to_string());
         }
-        let before = picture(&scratch.workspace);
-        let mut command = |text: &str| {
-            let [a, b] = [(); 2].map(|()| format!("f{}", random.usize(..12)));
+        let mut place = |text: &&str| {
+            let [one, other] = [(); 2].map(|()| format!("f{}", random.usize(..20)));
             // The pause lets a folder's listing become one that is kept.
-            format!("{}; sleep 0.03", text.replace('@', &a).replace('^', &b))
+            format!("{}; sleep 0.03", text.replace('@', &one).replace('^', &other))
         };
-        let mut script: Vec<String> = commands.iter().chain(&commands).map(|text| command(text)).collect();
+        let mut script: Vec<String> = commands.iter().chain(&commands).map(&mut place).collect();
         random.shuffle(&mut script);
-        let _provider = scratch.script(script.iter().map(|text| bash(text))).await;
-        let chat = scratch.chat("standard").await;
-        chat.turn("Go.").await;
-        let after = picture(&scratch.workspace);
-        rewind(&chat, 1, &[]).await;
-        assert!(picture(&scratch.workspace) == before, "{script:#?}");
-        chat.call("rewind.undo", json!({})).await;
-        assert!(picture(&scratch.workspace) == after, "{script:#?}");
+        let turns = script.chunks(2).flat_map(|pair| [bash(&pair[0]), bash(&pair[1]), say("done")]);
+        let _provider = scratch.script(turns).await;
+        let (chat, mut pictures) = (scratch.chat("standard").await, Vec::new());
+        for _ in &commands {
+            pictures.push(picture(&scratch.workspace));
+            chat.turn("Go.").await;
+        }
+        for (index, before) in pictures.iter().enumerate().rev() {
+            rewind(&chat, index as u32 + 1, &[]).await;
+            assert!(picture(&scratch.workspace) == *before, "seed {seed}: {:?}", &script[2 * index..][..2]);
+        }
     }
 }
 
