@@ -3,6 +3,7 @@
 mod event_log;
 mod history;
 mod import;
+mod large_workspaces;
 mod rewind;
 mod search;
 mod stress;

@@ -130,3 +130,22 @@ async fn a_turn_is_regenerated_edited_and_forked_and_a_dsh_home_is_offered() {
     window.see("First wording (4)").await;
     assert_eq!(window.call("sessions.list", json!({})).await.as_array().unwrap().len(), 4);
 }
+
+#[tokio::test]
+async fn the_window_works_beside_sixteen_runs_and_lists_them() {
+    let scratch = Scratch::new();
+    let provider =
+        Provider::answering(|request| if request.results().len() < 3 { bash("echo x >>shared") } else { say("All three.") })
+            .await;
+    scratch.point_at(&provider);
+    let window = scratch.window().await;
+    let prompts: Vec<_> = (10..26).map(|n| format!("task-{n}")).collect();
+    let runs = futures::future::join_all(prompts.iter().map(async |prompt| scratch.weft(&["run", prompt]).await.ok()));
+    tokio::join!(runs, window.send("task-of-the-window"));
+    window.see("All three.").await;
+    window.click("button", "9 more").await;
+    for prompt in &prompts {
+        window.see(prompt).await;
+    }
+    assert_eq!(scratch.read("shared").lines().count(), 17 * 3);
+}
