@@ -26,6 +26,8 @@ async fn a_search_leads_to_its_hit_and_a_session_is_kept_or_put_away() {
     window.see("Looking at part 0.").await;
     window.see("the bug is in parse_config().").await;
     window.see_no("Looking at part 39.").await;
+    window.click("button", "Go to the latest").await;
+    window.see("Looking at part 39.").await;
 
     let menu = async |item: &str| {
         window.eval("document.querySelector('.bar [aria-haspopup=menu]:last-of-type').focus()").await;
