@@ -5,9 +5,9 @@ use std::process::Command;
 
 /// Names the variables that were set here, itself included. The host leaves those out of its children's environment.
 const LIST: &str = "WEFT_WEBVIEW_VARIABLES";
-/// Left alone on a machine with much memory, JavaScriptCore lets garbage grow to several times what is in use.
-const COLLECT_SOONER: [(&str, &str); 3] =
-    [("JSC_forceRAMSize", "4000000000"), ("JSC_smallHeapGrowthFactor", "1.4"), ("JSC_largeHeapSize", "8000000")];
+/// Left alone on a machine with much memory, JavaScriptCore lets garbage grow to several times what is in use. Lowering
+/// its growth factor too saves a little more, and makes the timeline stutter.
+const COLLECT_SOONER: [(&str, &str); 2] = [("JSC_forceRAMSize", "4000000000"), ("JSC_largeHeapSize", "8000000")];
 /// Without a GPU, WebKitGTK emulates one, which doubles the cost of each frame and of launching.
 const PAINT_PLAINLY: (&str, &str) = ("WEBKIT_DISABLE_DMABUF_RENDERER", "1");
 const GPUS: [&str; 4] = ["/dev/dri/renderD128", "/dev/dri/renderD129", "/dev/nvidia0", "/dev/dxg"];
