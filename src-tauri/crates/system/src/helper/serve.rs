@@ -182,7 +182,7 @@ impl Helper {
     }
 }
 
-/// Given a bare name and another PATH than its own, `Command` forks, which takes a tenth of a short command's time.
+/// Given a bare name and another PATH than its own, `Command` forks, which is slower than `posix_spawn`.
 fn locate(program: &str, spawn: &Spawn) -> Option<PathBuf> {
     let (_, path) = spawn.env.iter().rfind(|(name, _)| name == "PATH").filter(|_| !program.contains('/'))?;
     let mut files = std::env::split_paths(path).map(|folder| spawn.cwd.join(folder).join(program));
